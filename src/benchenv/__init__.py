@@ -1,0 +1,63 @@
+"""Generate, build and smoke-test OSU-Micro-Benchmarks, nccl-tests and rccl-tests.
+
+The names in `__all__` are the public API; docs/python.md describes them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from benchenv._version import __version__
+from benchenv.base.errors import BenchenvError, InputError, ToolError
+
+if TYPE_CHECKING:
+    from benchenv.campaign.execute import execute
+    from benchenv.campaign.generate import generate
+    from benchenv.campaign.scope import Plan, make_plan
+    from benchenv.config import Config, load_config
+    from benchenv.parse import parse_log
+    from benchenv.plan.cells import Selection
+    from benchenv.record.model import Record
+    from benchenv.record.store import load_record
+    from benchenv.record.verdict import verdict
+    from benchenv.report import render_report
+
+__all__ = [
+    "BenchenvError",
+    "Config",
+    "InputError",
+    "Plan",
+    "Record",
+    "Selection",
+    "ToolError",
+    "__version__",
+    "execute",
+    "generate",
+    "load_config",
+    "load_record",
+    "make_plan",
+    "parse_log",
+    "render_report",
+    "verdict",
+]
+
+# Each is imported on first use, so that `benchenv --help` does not wait for all of them.
+_HOMES = {
+    "Config": "config",
+    "Plan": "campaign.scope",
+    "Record": "record.model",
+    "Selection": "plan.cells",
+    "execute": "campaign.execute",
+    "generate": "campaign.generate",
+    "load_config": "config",
+    "load_record": "record.store",
+    "make_plan": "campaign.scope",
+    "parse_log": "parse",
+    "render_report": "report",
+    "verdict": "record.verdict",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'benchenv' has no attribute {name!r}")
+    return getattr(import_module(f"benchenv.{_HOMES[name]}"), name)

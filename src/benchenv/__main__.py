@@ -1,0 +1,3 @@
+from benchenv.cli import main
+
+main()

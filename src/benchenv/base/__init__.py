@@ -1,0 +1,1 @@
+"""What every stage needs: errors, names, files, YAML and processes."""

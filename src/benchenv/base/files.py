@@ -1,0 +1,84 @@
+"""Reading and writing files, with failures turned into messages."""
+
+import codecs
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchenv.base.errors import InputError
+
+
+@contextmanager
+def explained(action: str, path: Path) -> Iterator[None]:
+    """Report an OSError as `path: cannot <action>: reason`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot {action}: {error.strerror or error}", place=str(path)) from None
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    with explained("read it", path), path.open("rb") as stream:
+        data = stream.read(limit + 1)
+    if len(data) > limit:
+        raise InputError(f"the file is larger than the limit of {limit // 2**20} MiB", place=str(path))
+    return data
+
+
+def decode(data: bytes) -> str:
+    """Decode text as editors save it: UTF-8, with or without a BOM, UTF-16, or else Windows-1252."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def make_dir(path: Path) -> None:
+    with explained("create this folder", path):
+        path.mkdir(parents=True, exist_ok=True)
+
+
+def write_atomically(path: Path, content: str | bytes, *, executable: bool = False) -> None:
+    """A reader sees the old content or the new, never a part."""
+    data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    make_dir(path.parent)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    with explained("write it", path):
+        try:
+            handle = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o777 if executable else 0o666)
+            with os.fdopen(handle, "wb") as stream:
+                stream.write(data)
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def file_sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with explained("read it", path), path.open("rb") as stream:
+        while block := stream.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def is_program(path: Path) -> bool:
+    return os.access(path, os.X_OK) and path.is_file()
+
+
+def absolute(path: Path) -> Path:
+    """Make a path absolute but keep its symlinks: MPI launchers and wrappers act on the name they are called by."""
+    return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
+
+
+def which(program: str, env: Mapping[str, str]) -> Path | None:
+    found = shutil.which(os.path.expanduser(program), path=env.get("PATH", os.defpath))  # noqa: PTH111
+    return absolute(Path(found)) if found else None

@@ -1,0 +1,145 @@
+"""The one module that starts processes. Whatever it starts has ended by the time it returns."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+import psutil
+
+from benchenv.base.files import explained, make_dir
+
+MAX_OUTPUT_BYTES = 256 * 2**20
+
+# MPI launchers move ranks into sessions of their own, but pass the environment on. This variable finds them again.
+_MARKER = "BENCHENV_PROCESS_TREE"
+_GRACE_SECONDS = 2.0
+_WATCH_SECONDS = 0.1
+
+StopReason = Literal["time limit", "output limit"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    #: Negative for death by a signal; 126 or 127, as in a shell, if the program could not be started.
+    exit_status: int
+    seconds: float
+    stopped_by: StopReason | None = None
+
+
+@dataclass(frozen=True)
+class Captured:
+    ok: bool
+    stdout: str
+    stderr: str
+
+
+def run_logged(
+    argv: Sequence[str], log: Path, *, env: Mapping[str, str], timeout: float | None, cwd: Path | None = None
+) -> Outcome:
+    """Run a command with its stdout and stderr in `log`."""
+    make_dir(log.parent)
+    with explained("write it", log), log.open("wb") as stream:
+        return _supervise(argv, stream, stream, env, timeout, cwd)
+
+
+def capture(argv: Sequence[str], *, env: Mapping[str, str], timeout: float = 60) -> Captured:
+    """Run a short query and return what it printed."""
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        outcome = _supervise(argv, stdout, stderr, env, timeout, None)
+        stdout.seek(0)
+        stderr.seek(0)
+        errors = os.fsdecode(stderr.read())
+        if outcome.stopped_by:
+            errors += f"\n{argv[0]} was stopped at its {outcome.stopped_by}"
+        return Captured(outcome.exit_status == 0 and not outcome.stopped_by, os.fsdecode(stdout.read()), errors)
+
+
+def _supervise(
+    argv: Sequence[str],
+    stdout: IO[bytes],
+    stderr: IO[bytes],
+    env: Mapping[str, str],
+    timeout: float | None,
+    cwd: Path | None,
+) -> Outcome:
+    token = uuid.uuid4().hex
+    started = time.monotonic()
+    try:
+        child = subprocess.Popen(
+            argv,
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            env={**env, _MARKER: f"{env.get(_MARKER, '')}:{token}"},
+            cwd=cwd,
+            start_new_session=True,
+        )
+    except OSError as error:
+        stderr.write(os.fsencode(f"ERROR: cannot start {argv[0]}: {error.strerror}\n"))
+        return Outcome(127 if isinstance(error, FileNotFoundError) else 126, 0.0)
+
+    ended = threading.Event()
+
+    def wait() -> None:
+        child.wait()
+        ended.set()
+
+    stopped_by: StopReason | None = None
+    try:
+        threading.Thread(target=wait, daemon=True).start()
+        while not stopped_by and not ended.wait(_WATCH_SECONDS):
+            if timeout is not None and time.monotonic() - started > timeout:
+                stopped_by = "time limit"
+            elif os.fstat(stdout.fileno()).st_size > MAX_OUTPUT_BYTES:
+                stopped_by = "output limit"
+        seconds = time.monotonic() - started
+    finally:
+        _end_tree(child.pid, token)
+    # A process stuck inside a driver cannot be killed. Do not wait for it for ever.
+    exit_status = child.returncode if ended.wait(_GRACE_SECONDS) else -signal.SIGKILL
+    return Outcome(exit_status, round(seconds, 3), stopped_by)
+
+
+def _end_tree(session: int, token: str) -> None:
+    """Ask, then force, everything that the command started to end. A second Ctrl-C waits until that is done."""
+    members = _members(session, token)
+    if not members:
+        return
+    for signum in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
+        for member in members:
+            with suppress(psutil.Error):
+                member.send_signal(signum)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        with suppress(KeyboardInterrupt):
+            while any(map(_is_alive, members)) and time.monotonic() < deadline:
+                time.sleep(0.01)
+        members = set(filter(_is_alive, members)) | _members(session, token)
+        if not members:
+            return
+
+
+def _members(session: int, token: str) -> set[psutil.Process]:
+    """The live processes in the command's session or with its marker, and their descendants."""
+    found = set()
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(pid) == session or token.encode() in Path(f"/proc/{pid}/environ").read_bytes():
+                process = psutil.Process(pid)
+                found.update([process, *process.children(recursive=True)])
+    return set(filter(_is_alive, found))
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

@@ -1,0 +1,182 @@
+"""Load a YAML file into a msgspec Struct, naming the line and key of each mistake.
+
+The target type decides what a scalar means, not YAML's guess, so `7.10` stays `7.10` and `no` stays `no`.
+"""
+
+import re
+import shlex
+import types
+import typing
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+import yaml
+
+from benchenv.base.errors import InputError
+from benchenv.base.files import absolute, decode, read_bytes
+from benchenv.base.names import Name, lookup, suggest
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+MAX_BYTES = 2**20
+MAX_DEPTH = 20
+MAX_VALUES = 100_000
+
+#: Command-line words: a list, or one string that is split as a shell would split it.
+Words = Annotated[tuple[str, ...], "words"]
+#: Text that is loaded as a `Name`, so that a later stage can say where a wrong one was written.
+Text = Annotated[str, "located"]
+#: A program: a name to look up on PATH, or a path.
+Command = Annotated[str, "command"]
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def load(path: Path, model: type[S]) -> S:
+    text = decode(read_bytes(path, MAX_BYTES))
+    root = _compose(text, path) or yaml.MappingNode("", [])
+    return typing.cast(S, _Reader(path).read(root, model, ""))
+
+
+def split_words(text: str, place: str) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(text))
+    except ValueError as error:
+        raise InputError(f"cannot split {text!r} into words: {str(error).lower()}", place=place) from None
+
+
+def _compose(text: str, path: Path) -> yaml.Node | None:
+    try:
+        depth = 0
+        for event in yaml.parse(text, _LOADER):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise InputError(f"nested deeper than the limit of {MAX_DEPTH} levels", place=str(path))
+        return yaml.compose(text, _LOADER)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line if error.problem_mark else 0
+        tabbed = re.match(r" *\t", text.split("\n")[min(line, text.count("\n"))])
+        raise InputError(
+            f"not valid YAML: {', '.join(filter(None, (error.context, error.problem)))}",
+            place=f"{path}:{line + 1}",
+            fix="Indent with spaces: YAML forbids tabs." if tabbed else "",
+        ) from None
+    except yaml.YAMLError as error:
+        raise InputError(f"not a YAML text file: {str(error).splitlines()[0]}", place=str(path)) from None
+
+
+def _is_null(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and node.tag.endswith(":null")
+
+
+def _without_none(hint: Any) -> Any:
+    if typing.get_origin(hint) in (typing.Union, types.UnionType):
+        return next(arg for arg in typing.get_args(hint) if arg is not type(None))
+    return hint
+
+
+def _is_struct(hint: Any) -> bool:
+    return isinstance(hint, type) and hasattr(hint, "__struct_fields__")
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.values = 0
+
+    def place(self, node: yaml.Node, key: str) -> str:
+        line = f":{node.start_mark.line + 1}" if node.start_mark else ""
+        return f"{self.path}{line}" + (f": {key}" if key else "")
+
+    def located(self, text: str) -> Path:
+        return absolute(Path(text) if text.startswith("~") else self.path.parent / text)
+
+    def read(self, node: yaml.Node, hint: Any, key: str) -> Any:
+        self.values += 1
+        if self.values > MAX_VALUES:
+            raise InputError(f"more than the limit of {MAX_VALUES} values, counting aliases", place=str(self.path))
+        hint = _without_none(hint)
+        if hint == Words:
+            if isinstance(node, yaml.ScalarNode):
+                return split_words(self.scalar(node, str, key), self.place(node, key))
+            hint = tuple[str, ...]
+        origin, args = typing.get_origin(hint), typing.get_args(hint)
+        if origin is tuple:
+            items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+            return tuple(self.read(item, args[0], key) for item in items)
+        if origin is dict:
+            return {
+                self.read(name, args[0], key): self.read(value, args[1], f"{key}.{text}")
+                for text, (name, value) in self.entries(node, key).items()
+            }
+        return self.struct(node, hint, key) if _is_struct(hint) else self.scalar(node, hint, key)
+
+    def entries(self, node: yaml.Node, key: str) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+        if not isinstance(node, yaml.MappingNode):
+            raise InputError("expected `key: value` entries", place=self.place(node, key))
+        found: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        for name, value in node.value:
+            text = self.scalar(name, str, key)
+            if text in found:
+                first = found[text][0].start_mark.line + 1
+                raise InputError(f"duplicate key {text!r}, first on line {first}", place=self.place(name, key))
+            found[text] = name, value
+        return found
+
+    def struct(self, node: yaml.Node, model: Any, key: str) -> Any:
+        fields = {field.name: field for field in msgspec.structs.fields(model)}
+        values = {}
+        for text, (name, value) in ({} if _is_null(node) else self.entries(node, key)).items():
+            if text not in fields:
+                raise InputError(f"unknown key {text!r}", place=self.place(name, key), fix=_key_hint(text, fields))
+            if not _is_null(value):
+                values[text] = self.read(value, fields[text].type, f"{key}.{text}".lstrip("."))
+        for field in fields.values():
+            if field.required and field.name not in values:
+                raise InputError(f"the key '{field.name}' is missing", place=self.place(node, key))
+        try:
+            return model(**values)
+        except InputError as error:
+            raise InputError(error.cause, place=error.place or self.place(node, key), fix=error.fix) from None
+
+    def scalar(self, node: yaml.Node, hint: Any, key: str) -> Any:
+        place = self.place(node, key)
+        if not isinstance(node, yaml.ScalarNode):
+            raise InputError("expected a single value, not a list or a mapping", place=place)
+        text: str = node.value
+        if "\0" in text:
+            raise InputError("the value holds a NUL character", place=place)
+        if hint == Text:
+            return Name(text, place)
+        if hint is Path:
+            return self.located(text)
+        if hint == Command:
+            return Name(str(self.located(text)) if "/" in text else text, place)
+        return read_scalar(text, hint, place)
+
+
+def read_scalar(text: str, hint: Any, place: str) -> Any:
+    """Convert a value from a file or from the command line."""
+    hint = _without_none(hint)
+    if hint is bool:
+        return lookup("value", Name(text, place), _BOOLEANS)
+    if typing.get_origin(hint) is Literal:
+        return lookup("value", Name(text, place), {choice: choice for choice in typing.get_args(hint)})
+    try:
+        return msgspec.convert(text, hint, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{text[:200]!r} is not {_expected(hint) or error}", place=place) from None
+
+
+def _expected(hint: Any) -> str:
+    return next((meta.description or "" for meta in typing.get_args(hint) if isinstance(meta, msgspec.Meta)), "")
+
+
+def _key_hint(typed: str, fields: dict[str, msgspec.structs.FieldInfo]) -> str:
+    for field in fields.values():
+        section = _without_none(field.type)
+        if _is_struct(section) and typed in section.__struct_fields__:
+            return f"It belongs under '{field.name}:'."
+    return suggest(typed, fields)

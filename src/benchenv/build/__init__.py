@@ -1,0 +1,1 @@
+"""Build cells with a package manager."""

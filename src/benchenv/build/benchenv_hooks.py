@@ -1,0 +1,183 @@
+"""Hooks that `eb` loads, to tell benchenv what it would do and what it did. The site's own hooks run as well.
+
+This file runs in the site's EasyBuild, so it uses Python 3.6 only and does not import benchenv.
+"""
+
+import hashlib
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any, Callable, Dict, List
+
+from easybuild.framework.easyblock import get_easyblock_instance
+from easybuild.framework.easyconfig.easyconfig import ActiveMNS, process_easyconfig
+from easybuild.tools import filetools
+from easybuild.tools.build_log import EasyBuildError
+from easybuild.tools.config import build_option
+from easybuild.tools.hooks import load_hooks
+from easybuild.tools.modules import modules_tool
+from easybuild.tools.robot import resolve_dependencies
+from easybuild.tools.version import VERSION
+
+_REQUEST = json.loads(Path(os.environ["BENCHENV_EB_REQUEST"]).read_text(encoding="utf-8"))
+_answer: Dict[str, Any] = {}
+_OUTPUT_LINES = 60
+
+
+def _tell(**facts: Any) -> None:
+    _answer.update(facts)
+    Path(_REQUEST["answer"]).write_text(json.dumps(_answer), encoding="utf-8")
+
+
+def _is_ours(app: Any) -> bool:
+    return bool(app.name == _REQUEST.get("name"))
+
+
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _start() -> None:
+    if _REQUEST["offline"]:
+        _forbid_downloads()
+    if "survey" in _REQUEST:
+        tool = modules_tool()
+        cells = {}
+        for path in _REQUEST["survey"]:
+            try:
+                cells[path] = _survey(path, tool)
+            except EasyBuildError as error:
+                cells[path] = {"error": error.msg}
+        _tell(easybuild=str(VERSION), modules_tool=f"{tool.NAME} {tool.version}", cells=cells)
+
+
+def _forbid_downloads() -> None:
+    """Even with all sources at hand, ConfigureMake downloads a config.guess. It does without when that fails."""
+
+    def no_download(*args: Any, **kwargs: Any) -> None:
+        return None
+
+    def no_clone(filename: str, *args: Any, **kwargs: Any) -> None:
+        raise EasyBuildError("Couldn't find file %s anywhere, and benchenv --offline forbids cloning it", filename)
+
+    for name, refusal in (("download_file", no_download), ("get_source_tarball_from_git", no_clone)):
+        original = getattr(filetools, name)
+        for module in list(sys.modules.values()):
+            if getattr(module, "__dict__", {}).get(name) is original:
+                setattr(module, name, refusal)
+
+
+def _survey(path: str, tool: Any) -> Dict[str, Any]:
+    parsed = process_easyconfig(path)[0]
+    app = get_easyblock_instance(parsed)
+    app.close_log()
+    top = Path(app.installdir_mod)
+    steps = [["use", str(top / subdir)] for subdir in ActiveMNS().det_init_modulepaths(app.cfg)]
+    if app.mod_subdir and not app.toolchain.is_system_toolchain():
+        # In a hierarchy a module is visible only once its toolchain is loaded.
+        steps.append(["load", app.toolchain.det_short_module_name()])
+    steps += [["use", str(top / app.mod_subdir)], ["load", app.short_mod_name]]
+
+    names = [dependency["full_mod_name"] for dependency in parsed["dependencies"]]
+    missing = [name for name, exists in zip(names, tool.exist(names, skip_avail=True)) if not exists]
+    return {
+        "module": app.full_mod_name,
+        "module_file": app.mod_filepath,
+        "prefix": app.installdir,
+        "steps": steps,
+        "missing": missing,
+        "robot": _robot_would_build(parsed, tool) if missing and _REQUEST["resolve"] else [],
+    }
+
+
+def _robot_would_build(parsed: Dict[str, Any], tool: Any) -> List[str]:
+    try:
+        names = [entry["full_mod_name"] for entry in resolve_dependencies([parsed], tool)]
+    except EasyBuildError:
+        return []
+    return [name for name in names if name != parsed["full_mod_name"]]
+
+
+def _pre_build_and_install_loop(entries: List[Dict[str, Any]]) -> None:
+    """A site's configuration can turn the robot on. It still must not build more than it was asked to."""
+    others = [entry["full_mod_name"] for entry in entries if entry["ec"]["name"] != _REQUEST["name"]]
+    if others and not _REQUEST["robot"]:
+        raise EasyBuildError("Missing dependencies, which only benchenv --robot may build: %s", ", ".join(others))
+
+
+def _post_fetch(app: Any) -> None:
+    """Check the archive here too: --ignore-checksums or a hook could turn EasyBuild's own check off."""
+    if _is_ours(app):
+        path = Path(app.src[0]["path"])
+        actual = _sha256(path)
+        if actual != _REQUEST["source_sha256"]:
+            message = "Checksum verification for %s failed: its sha256 is %s, and the catalog has %s"
+            raise EasyBuildError(message, path, actual, _REQUEST["source_sha256"])
+        _tell(verified=True)
+
+
+def _post_install(app: Any) -> None:
+    if _is_ours(app):
+        _tell(installed=True)
+
+
+def _post_module(app: Any) -> None:
+    """The stamp comes after the sanity check and the module, so only a whole install ever has one."""
+    if _is_ours(app) and _answer.get("verified") and _answer.get("installed"):
+        prefix = Path(app.installdir)
+        option = _REQUEST["archs_option"]
+        stamp = dict(
+            _REQUEST["stamp"],
+            binaries={name: _sha256(prefix / name) for name in _REQUEST["binaries"] if (prefix / name).is_file()},
+            gpu_archs=(build_option(option) or app.cfg[option] or []) if option else [],
+        )
+        (prefix / _REQUEST["stamp_file"]).write_text(json.dumps(stamp, indent=2), encoding="utf-8")
+        _tell(stamped=True)
+
+
+def _post_run_shell_cmd(command: Any, **details: Any) -> None:
+    """EasyBuild leaves a failed command's output in a temporary file. Keep its end for the build log."""
+    if details.get("exit_code"):
+        lines = (str(details.get("output") or "") + str(details.get("stderr") or "")).splitlines()
+        _answer["output"] = lines[-_OUTPUT_LINES:]
+
+
+def _fail(error: Any) -> None:
+    message = str(getattr(error, "msg", error))
+    if "shell command" not in message:
+        _answer.pop("output", None)
+    if _answer.get("output"):
+        print("\n".join(["== End of the failed command's output:", *_answer["output"]]), flush=True)
+    _tell(error=message)
+
+
+def _step_noter(step: str) -> Callable[..., None]:
+    return lambda app: _tell(step=step if _is_ours(app) else f"{step} of {app.full_mod_name}")
+
+
+def _add(name: str, ours: Callable[..., None]) -> None:
+    earlier = globals().get(f"{name}_hook")
+
+    def both(*args: Any, **kwargs: Any) -> Any:
+        result = earlier(*args, **kwargs) if earlier else None
+        ours(*args, **kwargs)
+        return result
+
+    globals()[f"{name}_hook"] = both
+
+
+if _REQUEST["site_hooks"]:
+    globals().update(load_hooks(_REQUEST["site_hooks"]))
+for _step in ("fetch", "extract", "patch", "prepare", "configure", "build", "install", "sanitycheck", "module"):
+    _add(f"pre_{_step}", _step_noter(_step))
+for _function in (
+    _start,
+    _pre_build_and_install_loop,
+    _post_fetch,
+    _post_install,
+    _post_module,
+    _post_run_shell_cmd,
+    _fail,
+):
+    _add(_function.__name__.lstrip("_"), _function)

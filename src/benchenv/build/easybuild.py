@@ -1,0 +1,168 @@
+"""Build cells with the real `eb`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from benchenv.base import process, shell
+from benchenv.base.files import explained, file_sha256, write_atomically
+from benchenv.base.names import count
+from benchenv.build.eb import Eb, Surveyed
+from benchenv.build.failures import explain_failure
+from benchenv.build.protocol import Installed, When
+from benchenv.build.stamp import STAMP_FILE, Stamp, install_state, lacking, read_stamp
+from benchenv.catalog import Accel
+from benchenv.host.stack import Stack, build_environment
+from benchenv.plan.cells import Cell
+from benchenv.recipes.easyconfig import Recipe
+from benchenv.recipes.tree import FOLDER
+from benchenv.record.model import Build, Finding, Host
+from benchenv.record.privacy import is_secret
+
+_ARCHS_OPTION = {"cuda": "cuda-compute-capabilities", "rocm": "amdgcn-capabilities"}
+
+
+class _Answer(msgspec.Struct, frozen=True):
+    """What the hooks saw."""
+
+    step: str | None = None
+    stamped: bool = False
+    error: str = ""
+    output: tuple[str, ...] = ()
+
+
+@dataclass
+class EasyBuild:
+    eb: Eb
+    host: Host
+    #: What the host toolchain has for each accelerator that a host cell uses.
+    stacks: Mapping[Accel, Stack]
+    offline: bool = False
+    robot: bool = False
+    tools: dict[str, str] = field(default_factory=dict)
+    _places: dict[str, Surveyed] = field(default_factory=dict)
+
+    def survey(self, recipes: Sequence[Recipe], out: Path) -> None:
+        survey = self.eb.survey([out / FOLDER / recipe.path for recipe in recipes], resolve=not self.robot)
+        self.tools = {"easybuild": survey.easybuild, "modules": survey.modules_tool}
+        self._places = survey.cells
+
+    def build(self, recipe: Recipe, entry: Build, out: Path, when: When) -> tuple[Build, Installed | None]:
+        place = self._places[str(out / FOLDER / recipe.path)]
+        stack = self.stacks[recipe.cell.accel] if recipe.cell.toolchain.is_host else Stack()
+        if place.error:
+            return _failed(replace(entry, step="parse"), explain_failure(recipe, place.error, ())), None
+        entry = replace(entry, module=place.module)
+        inputs = None if when == "never" or stack.missing else self._inputs(recipe.cell, stack)
+        state = install_state(recipe, place, inputs)
+        lacks_modules = bool(place.missing) and (when == "never" or not self.robot)
+
+        if state == "current" and when != "always" and not place.missing and (when == "never" or not stack.missing):
+            entry = replace(entry, status="passed", reused=True, reason="")
+        elif state == "foreign" and when != "always":
+            reason = f"{place.module} is installed from another easyconfig"
+            remedy = (
+                f"Test it as it is with `benchenv run --module {place.steps[-1][1]}`, or replace it with --rebuild."
+            )
+            entry = _skipped(entry, "module-exists", reason, remedy)
+        elif when == "never":
+            changed = "the installed module differs from this recipe" if state == "outdated" else "it is not installed"
+            entry = _skipped(entry, "not-built", changed, "Run `benchenv build` with the same selection first.")
+        elif stack.missing:
+            remedy = "; ".join(f"{name}: {advice}" for name, advice in stack.missing.items()) + "."
+            entry = replace(entry, missing=tuple(stack.missing))
+            entry = _skipped(entry, "tool-missing", f"missing {', '.join(stack.missing)}", remedy)
+        elif lacks_modules:
+            entry = replace(entry, missing=place.robot or place.missing)
+            entry = _skipped(entry, "dependency-missing", f"missing {', '.join(place.missing)}", _robot_advice(place))
+        else:
+            entry = self._run_eb(recipe, entry, out, place, stack)
+        if entry.status != "passed":
+            return entry, None
+        stamp = read_stamp(Path(place.prefix))
+        entry = replace(entry, gpu_archs=stamp.gpu_archs if stamp else ())
+        return entry, Installed(Path(place.prefix), self.eb.modules_tool, place.steps, stack.mpiexec)
+
+    def _archs(self, cell: Cell) -> str:
+        """The matrix's architectures, or else EasyBuild's, or else for the host toolchain those of its GPUs."""
+        if cell.accel == "none":
+            return ""
+        here = sorted({gpu.architecture for gpu in self.host.gpus if gpu.accel == cell.accel and gpu.architecture})
+        configured = self.eb.settings.get(_ARCHS_OPTION[cell.accel], "").replace(" ", "")
+        return ",".join(cell.gpu_archs) or configured or (",".join(here) if cell.toolchain.is_host else "")
+
+    def _inputs(self, cell: Cell, stack: Stack) -> dict[str, str]:
+        hooks = self.eb.settings.get("hooks")
+        inputs = {"gpu_archs": self._archs(cell), "hooks": file_sha256(Path(hooks)) if hooks else ""}
+        return inputs | {name: self.eb.settings.get(name, "") for name in ("optarch", "rpath")} | stack.found
+
+    def _run_eb(self, recipe: Recipe, entry: Build, out: Path, place: Surveyed, stack: Stack) -> Build:
+        cell = recipe.cell
+        folder = Path("logs", cell.name)
+        with explained("write there", out / folder):
+            argv, extra, answer_file = self.eb.hooked(self._request(recipe, stack), out / folder)
+            extra |= build_environment(stack, self.eb.env, out / folder / "link-names")
+        argv += ["--rebuild", "--disable-job", "--disable-ignore-checksums", "--disable-skip-sanity-check"]
+        if archs := self._archs(cell):
+            argv.append(f"--{_ARCHS_OPTION[cell.accel]}={archs}")
+        argv += [str(out / FOLDER / recipe.path), *(["--robot"] if self.robot else [])]
+
+        settings = {name: value for name, value in self.eb.env.items() if _shapes_build(name)} | extra
+        script = shell.script(f"Builds {cell.name} again.", shell.exports(settings), argv)
+        write_atomically(out / folder / "build.sh", script, executable=True)
+        outcome = process.run_logged(argv, out / folder / "build.log", env={**self.eb.env, **extra}, timeout=None)
+        answer = msgspec.json.decode(answer_file.read_bytes(), type=_Answer) if answer_file.exists() else _Answer()
+
+        entry = replace(
+            entry,
+            argv=tuple(argv),
+            seconds=outcome.seconds,
+            log=str(folder / "build.log"),
+            script=str(folder / "build.sh"),
+        )
+        if outcome.exit_status != 0:
+            message = answer.error or f"eb ended with status {outcome.exit_status}"
+            return _failed(replace(entry, step=answer.step), explain_failure(recipe, message, answer.output))
+        if not answer.stamped or not Path(place.module_file).is_file():
+            remedy = "Turn off the EasyBuild setting that skips steps, such as module-only, fetch, stop or a dry run."
+            return _failed(entry, Finding("nothing-built", "error", "eb exited 0 without building the cell", remedy))
+        if absent := lacking(recipe, Path(place.prefix)):
+            evidence = f"the install lacks {', '.join(absent)}"
+            return _failed(entry, Finding("binaries-missing", "error", evidence, "Look for warnings in the log."))
+        return replace(entry, status="passed", reason="")
+
+    def _request(self, recipe: Recipe, stack: Stack) -> dict[str, Any]:
+        cell = recipe.cell
+        return {
+            "name": cell.suite.easybuild_name,
+            # The canary needs nothing from the network, so eb is not allowed its download of config.guess.
+            "offline": self.offline or (cell.suite.bundled and not self.robot),
+            "robot": self.robot,
+            "source_sha256": recipe.source_sha256,
+            "archs_option": _ARCHS_OPTION.get(cell.accel, "").replace("-", "_"),
+            "binaries": [each.path for each in cell.suite.benchmarks(cell.version, cell.accel)],
+            "stamp": Stamp(recipe.sha256, self._inputs(cell, stack)),
+            "stamp_file": STAMP_FILE,
+        }
+
+
+def _shapes_build(name: str) -> bool:
+    return name in ("MODULEPATH", "PATH") or (name.startswith("EASYBUILD_") and not is_secret(name))
+
+
+def _robot_advice(place: Surveyed) -> str:
+    if not place.robot:
+        return "Put them on MODULEPATH, or add their easyconfigs to site.robot_paths and use --robot."
+    return f"Put them on MODULEPATH, or let --robot build {count(len(place.robot), 'module')} first."
+
+
+def _skipped(entry: Build, cause: str, reason: str, remedy: str) -> Build:
+    return replace(entry, status="skipped", reason=reason, findings=(Finding(cause, "warning", reason, remedy),))
+
+
+def _failed(entry: Build, finding: Finding) -> Build:
+    return replace(entry, status="failed", reason=finding.evidence, findings=(finding,))

@@ -1,0 +1,130 @@
+"""The site's `eb`: find it, read its configuration, and call it with benchenv's hooks."""
+
+import os
+import re
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from benchenv.base import process
+from benchenv.base.errors import InputError, ToolError
+from benchenv.base.files import which, write_atomically
+from benchenv.base.names import place_of
+from benchenv.config import Site
+from benchenv.host.launch import launch_settings
+from benchenv.host.modules import VARIABLE, ModulesTool, Step, find_modules_tool
+
+_HOOKS = Path(__file__).with_name("benchenv_hooks.py")
+_SETTING = re.compile(r"^([\w-]+) +\(([CDEF])\) = (.*)$", re.MULTILINE)
+_SURVEY_SECONDS = 1800
+
+
+class Surveyed(msgspec.Struct, frozen=True):
+    """Where EasyBuild would put an easyconfig, and what it lacks to build it."""
+
+    error: str = ""
+    module: str = ""
+    module_file: str = ""
+    prefix: str = ""
+    steps: tuple[Step, ...] = ()
+    #: Direct dependencies with no module, and everything that the robot would build to supply them.
+    missing: tuple[str, ...] = ()
+    robot: tuple[str, ...] = ()
+
+
+class Survey(msgspec.Struct, frozen=True):
+    easybuild: str
+    modules_tool: str
+    cells: dict[str, Surveyed]
+
+
+@dataclass(frozen=True)
+class Eb:
+    argv: tuple[str, ...]
+    env: Mapping[str, str]
+    #: What benchenv sets on top of `env`.
+    extra_env: Mapping[str, str]
+    #: The site's settings, as `eb --show-config` prints them.
+    settings: Mapping[str, str]
+    modules_tool: ModulesTool
+
+    def hooked(self, request: Mapping[str, Any], folder: Path) -> tuple[list[str], dict[str, str], Path]:
+        """The command and variables for a call with the hooks, and the file in which they will answer."""
+        answer = folder / "eb-answer.json"
+        answer.unlink(missing_ok=True)
+        full = {**request, "answer": str(answer), "site_hooks": self.settings.get("hooks")}
+        write_atomically(folder / "eb-request.json", msgspec.json.encode(full))
+        extra = {**self.extra_env, "BENCHENV_EB_REQUEST": str(folder / "eb-request.json")}
+        return [*self.argv, f"--hooks={_HOOKS}"], extra, answer
+
+    def survey(self, easyconfigs: Sequence[Path], *, resolve: bool) -> Survey:
+        request = {"survey": list(map(str, easyconfigs)), "resolve": resolve, "offline": True}
+        with tempfile.TemporaryDirectory(prefix="benchenv-") as folder:
+            argv, extra, answer = self.hooked(request, Path(folder))
+            # With --terse and no easyconfig, eb runs the start hook and exits.
+            result = process.capture([*argv, "--terse"], env={**self.env, **extra}, timeout=_SURVEY_SECONDS)
+            if not result.ok or not answer.exists():
+                raise _broken(self.argv[0], result)
+            return msgspec.json.decode(answer.read_bytes(), type=Survey)
+
+
+def find_eb(site: Site, env: Mapping[str, str]) -> Eb:
+    own = Path(sysconfig.get_path("scripts"), "eb")
+    program = which(site.eb, env) if site.eb else which("eb", env) or which(str(own), env)
+    if not program:
+        raise ToolError(
+            f"{site.eb or 'eb'} was not found",
+            place=place_of(site.eb or ""),
+            fix="Put EasyBuild's eb on PATH (pip install easybuild), or set site.eb.",
+        )
+    extra = launch_settings(1)
+    if program.resolve() == own.resolve():
+        extra["EB_PYTHON"] = sys.executable
+    if os.geteuid() == 0:
+        extra["EASYBUILD_ALLOW_USE_AS_ROOT_AND_ACCEPT_CONSEQUENCES"] = "1"
+    extra = {name: env.get(name, value) for name, value in extra.items()}
+
+    argv = [str(program), *site.eb_args, "--output-style=basic", "--color=never"]
+    if site.prefix:
+        argv += [f"--prefix={site.prefix}", f"--installpath={site.prefix}"]
+    shown = process.capture([*argv, "--show-config"], env={**env, **extra}, timeout=300)
+    if not shown.ok:
+        raise _broken(program, shown)
+    settings = {name: value for name, _, value in _SETTING.findall(shown.stdout)}
+    if "rpath" not in settings:
+        raise ToolError(f"{program} is not EasyBuild 5 or later", fix="Upgrade it, or point site.eb at a newer one.")
+
+    tool = find_modules_tool(env, settings.get("modules-tool"))
+    extra[VARIABLE[tool.kind]] = str(tool.command)
+    if tool.kind != "Lmod":
+        argv += [f"--modules-tool={tool.kind}", "--module-syntax=Tcl"]
+    # EasyBuild downloads into the first source folder, and takes the first easyconfig that it finds.
+    if site.sources:
+        argv.append(f"--sourcepath={settings['sourcepath']}:{_joined(site.sources, 'site.sources')}")
+    if site.robot_paths:
+        own_paths = settings.get("robot-paths", "").replace(", ", ":")
+        argv.append(f"--robot-paths={_joined(site.robot_paths, 'site.robot_paths')}:{own_paths}")
+    return Eb(tuple(argv), env, extra, settings, tool)
+
+
+def _joined(folders: Sequence[Path], place: str) -> str:
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder", place=place)
+        if ":" in str(folder):
+            raise InputError(f"EasyBuild cannot take a path with a colon: {folder}", place=place)
+    return ":".join(map(str, folders))
+
+
+def _broken(program: str | Path, result: process.Captured) -> ToolError:
+    said = [line.strip() for line in (result.stderr.strip() or result.stdout).splitlines() if line.strip()]
+    return ToolError(
+        f"{program} does not work: " + ("\n".join(said[-4:]) or "it printed nothing"),
+        fix="Check EasyBuild's configuration (eb --show-config) and site.eb_args.",
+    )

@@ -1,0 +1,61 @@
+"""Decide whether an installed cell is the one that a recipe would build now."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from benchenv.base.files import file_sha256
+from benchenv.build.eb import Surveyed
+from benchenv.recipes.easyconfig import Recipe
+
+STAMP_FILE = ".benchenv-build.json"
+
+#: `foreign` is a working install of the same name that came from another easyconfig and not through benchenv.
+State = Literal["absent", "current", "outdated", "foreign"]
+
+
+class Stamp(msgspec.Struct, frozen=True):
+    """Left in the prefix by a build that passed."""
+
+    recipe_sha256: str
+    #: All else that shapes the binaries: GPU architectures, the site's hooks, the host's compiler and libraries.
+    inputs: dict[str, str]
+    binaries: dict[str, str] = {}
+    gpu_archs: tuple[str, ...] = ()
+
+
+def read_stamp(prefix: Path) -> Stamp | None:
+    try:
+        return msgspec.json.decode((prefix / STAMP_FILE).read_bytes(), type=Stamp)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def install_state(recipe: Recipe, place: Surveyed, inputs: Mapping[str, str] | None) -> State:
+    """`inputs` is None on a host that only runs: it may have other compilers than the one that built."""
+    prefix = Path(place.prefix)
+    if not Path(place.module_file).is_file():
+        return "absent"
+    if stamp := read_stamp(prefix):
+        same = stamp.recipe_sha256 == recipe.sha256 and inputs in (None, stamp.inputs)
+        intact = all(
+            (prefix / name).is_file() and file_sha256(prefix / name) == sha for name, sha in stamp.binaries.items()
+        )
+        return "current" if same and intact and not lacking(recipe, prefix) else "outdated"
+
+    # EasyBuild archives the easyconfig last of all, so without one this is what a failed build left behind.
+    archived = list(prefix.glob("easybuild/*.eb"))
+    if not archived:
+        return "absent"
+    if recipe.sha256 not in map(file_sha256, archived):
+        return "foreign"
+    # Built from this very file by hand. Nothing says for which GPUs, or with which of the host's compilers.
+    unknowable = recipe.cell.gpu_archs or (recipe.cell.toolchain.is_host and inputs is not None)
+    return "outdated" if unknowable or lacking(recipe, prefix) else "current"
+
+
+def lacking(recipe: Recipe, prefix: Path) -> list[str]:
+    required = recipe.cell.suite.required(recipe.cell.version, recipe.cell.accel)
+    return [each.path for each in required if not (prefix / each.path).is_file()]

@@ -1,0 +1,1 @@
+"""Join the stages: each function here is what one command does."""

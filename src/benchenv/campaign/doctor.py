@@ -1,0 +1,97 @@
+"""Say what this site has and what it lacks."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchenv.base.errors import ToolError
+from benchenv.build.eb import Eb, Survey, Surveyed, find_eb
+from benchenv.campaign.scope import Plan
+from benchenv.catalog import Catalog
+from benchenv.catalog.gpus import ACCELS
+from benchenv.config import Matrix, Site
+from benchenv.host.stack import find_stack
+from benchenv.plan.cells import Cell, plan_cells
+from benchenv.recipes.easyconfig import render_easyconfig
+from benchenv.recipes.tree import FOLDER, write_tree
+from benchenv.report.wording import describe_gpus
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    found: bool
+    #: What was found, or how to get it.
+    detail: str
+    #: Whether the plan depends on it.
+    needed: bool = False
+
+
+def examine(plan: Plan) -> list[Item]:
+    host = plan.host
+    items = [
+        Item("host", True, f"{host.name}: {host.os}, {host.cpus} CPUs ({host.cpu})"),
+        Item("GPUs", bool(host.gpus), describe_gpus(host) or "GPU cells can be built here, but not run"),
+    ]
+    needed = {cell.accel for cell in plan.cells if cell.toolchain.is_host}
+    parts: dict[str, Item] = {}
+    for accel in ACCELS:
+        stack = find_stack(accel, plan.config.site, plan.env)
+        wanted = bool(needed) if accel == "none" else accel in needed
+        for name, detail in (stack.found | stack.missing).items():
+            parts.setdefault(name, Item(name, name in stack.found, detail, wanted))
+    items += parts.values()
+    try:
+        items += _easybuild_items(plan)
+    except ToolError as error:
+        items.append(Item("EasyBuild", False, f"{error.cause}. {error.fix}", bool(plan.cells)))
+    return items + [
+        Item(target.name, True, f"{len(target.contents.binaries)} binaries in {target.location}")
+        for target in plan.existing
+    ]
+
+
+def installed_toolchains(site: Site, catalog: Catalog) -> list[str]:
+    """The catalog's generations that have a module here. Empty if EasyBuild cannot be asked."""
+    probes = _probes(catalog)
+    try:
+        _, places = _survey(find_eb(site, os.environ), probes)
+    except ToolError:
+        return []
+    return [cell.toolchain.label for cell in probes if not places[cell.name].error and not places[cell.name].missing]
+
+
+def _probes(catalog: Catalog) -> Sequence[Cell]:
+    """The host canary depends on its toolchain and nothing else."""
+    labels = tuple(label for label, toolchain in catalog.toolchains.items() if not toolchain.is_host)
+    return plan_cells(Matrix(suites=("canary",), toolchains=labels), catalog).cells
+
+
+def _easybuild_items(plan: Plan) -> Iterator[Item]:
+    eb = find_eb(plan.config.site, plan.env)
+    probes = _probes(plan.catalog)
+    survey, places = _survey(eb, [*probes, *plan.cells])
+    scheme = eb.settings.get("module-naming-scheme", "EasyBuildMNS")
+    yield Item("EasyBuild", True, f"{survey.easybuild} at {eb.argv[0]}")
+    yield Item("install path", True, f"{eb.settings['installpath']} ({scheme})")
+    yield Item("modules", True, f"{survey.modules_tool} at {eb.modules_tool.command}")
+    present = [cell.toolchain.label for cell in probes if not _lacks(places[cell.name])]
+    yield Item("toolchains", bool(present), ", ".join(present) or "no generation of the catalog has a module here")
+    for cell in plan.cells:
+        if lacks := _lacks(places[cell.name]):
+            yield Item(cell.name, False, lacks, needed=True)
+
+
+def _lacks(place: Surveyed) -> str:
+    return place.error or (f"needs {', '.join(place.missing)}; --robot builds them" if place.missing else "")
+
+
+def _survey(eb: Eb, cells: Sequence[Cell]) -> tuple[Survey, Mapping[str, Surveyed]]:
+    recipes = {cell.name: render_easyconfig(cell) for cell in cells}
+    with tempfile.TemporaryDirectory(prefix="benchenv-") as folder:
+        write_tree(recipes.values(), Path(folder))
+        paths = {name: Path(folder, FOLDER, recipe.path) for name, recipe in recipes.items()}
+        survey = eb.survey(list(paths.values()), resolve=False)
+    return survey, {name: survey.cells[str(path)] for name, path in paths.items()}

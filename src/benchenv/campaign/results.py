@@ -1,0 +1,102 @@
+"""The results folder, and the record in it, which is kept current while the work goes on."""
+
+import fcntl
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime, timezone
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from benchenv.base.errors import InputError
+from benchenv.base.files import explained, make_dir, write_atomically
+from benchenv.record.model import Build, Install, Record, Run
+from benchenv.record.privacy import Redactor
+from benchenv.record.store import FILE_NAME, cleaned, save_record
+from benchenv.report import REPORT_FILES, render_report
+
+# Saving a long record after every short run would take longer than the runs.
+_MAX_SHARE_OF_TIME = 0.02
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="seconds")
+
+
+@contextmanager
+def locked(out: Path) -> Iterator[None]:
+    make_dir(out)
+    with explained("write there", out):
+        lock = (out / ".benchenv-lock").open("w")
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError("another benchenv is writing here", place=str(out), fix="Choose another --out.") from None
+        except OSError:
+            pass  # Some parallel file systems are mounted without locks.
+        yield
+
+
+def set_aside(out: Path) -> None:
+    """Move earlier results to `previous/`, so that they are neither lost nor taken for new ones."""
+    record = out / FILE_NAME
+    if not record.exists():
+        return
+    with explained("move the earlier results", out):
+        stamp = datetime.fromtimestamp(record.stat().st_mtime, timezone.utc).strftime("%Y%m%dT%H%M%S.%fZ")
+        folder = out / "previous" / stamp
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in ("logs", *REPORT_FILES, FILE_NAME):
+            if (out / name).exists():
+                (out / name).rename(folder / name)
+
+
+class Journal:
+    """Holds every planned build and run from the start, so that what was never reached shows as not done."""
+
+    def __init__(self, header: Record, out: Path, env: Mapping[str, str]) -> None:
+        self._redact = Redactor(env)
+        self._header = cleaned(header, self._redact)
+        self._out = out
+        self._builds: dict[str, Build] = {}
+        self._installs: list[Install] = []
+        self._runs: dict[str, list[Run]] = {}
+        self._next_save = 0.0
+
+    @property
+    def record(self) -> Record:
+        runs = tuple(run for runs in self._runs.values() for run in runs)
+        return replace(self._header, builds=tuple(self._builds.values()), installs=tuple(self._installs), runs=runs)
+
+    def set_tools(self, tools: dict[str, str]) -> None:
+        self._header = replace(self._header, tools=tools)
+
+    def set_build(self, build: Build) -> Build:
+        self._builds[build.cell] = stored = cleaned(build, self._redact)
+        return stored
+
+    def add_install(self, install: Install) -> None:
+        self._installs.append(cleaned(install, self._redact))
+
+    def set_runs(self, install: str, runs: list[Run]) -> None:
+        self._runs[install] = [cleaned(run, self._redact) for run in runs]
+
+    def set_run(self, index: int, run: Run) -> Run:
+        self._runs[run.install][index] = stored = cleaned(run, self._redact)
+        return stored
+
+    def save(self) -> None:
+        started = time.monotonic()
+        if started >= self._next_save:
+            save_record(self.record, self._out)
+            self._next_save = started + (time.monotonic() - started) / _MAX_SHARE_OF_TIME
+
+    def close(self, *, finished: bool) -> Record:
+        self._header = replace(self._header, finished=now() if finished else None)
+        record = self.record
+        save_record(record, self._out)
+        for name, kind in REPORT_FILES.items():
+            write_atomically(self._out / name, render_report(record, kind))
+        return record

@@ -1,0 +1,114 @@
+"""Work out what an invocation covers. Every mistake in the input shows here, before anything is written."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from benchenv.base.errors import InputError
+from benchenv.base.files import which
+from benchenv.catalog import Accel, Catalog, load_catalog
+from benchenv.catalog.gpus import ACCELS
+from benchenv.config import Config, Existing, Matrix, RunOptions
+from benchenv.host.facts import probe_host
+from benchenv.host.stack import find_stack
+from benchenv.plan.cells import Cell, Cells, Selection, plan_cells
+from benchenv.plan.runs import Contents, RunSpec, benchmark_names, plan_runs, require_benchmarks
+from benchenv.record.model import Excluded, Host
+from benchenv.run.installs import Target, open_existing
+
+MAX_RUNS = 100_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The cells to build, the existing installs to test, and the runs of each."""
+
+    config: Config
+    catalog: Catalog
+    host: Host
+    env: Mapping[str, str]
+    cells: tuple[Cell, ...]
+    excluded: tuple[Excluded, ...]
+    existing: tuple[Target, ...]
+    options: RunOptions
+    #: By the name of the cell or install. A cell's runs are planned again from what its build really holds.
+    runs: Mapping[str, list[RunSpec]]
+
+
+def make_plan(config: Config | None = None, selection: Selection | None = None) -> Plan:
+    """With no matrix, no installs and no selection, this plans what the host can do without a download."""
+    config = config or Config()
+    selection = selection if selection is not None else Selection()
+    env = dict(os.environ)
+    catalog = load_catalog(config.site.overlay)
+    host = probe_host(env)
+    options = msgspec.structs.replace(config.run, benchmarks=benchmark_names(config.run.benchmarks, catalog))
+
+    matrix, installs = config.matrix, config.installs
+    if matrix is None and (selection or not installs):
+        matrix = Matrix(suites=("canary",)) if selection else host_matrix(config, host, env)
+        installs = installs if selection else found_installs(env)
+    cells = plan_cells(matrix, catalog, selection) if matrix else Cells()
+    existing = _unique([target for each in installs for target in open_existing(each, config.site, catalog, env)])
+
+    contents = {cell.name: Contents.expected_of(cell) for cell in cells.cells}
+    contents |= {target.name: target.contents for target in existing}
+    require_benchmarks(config.run.benchmarks, list(contents.values()))
+    runs: dict[str, list[RunSpec]] = {}
+    _check_args(options, list(contents.values()))
+    total = 0
+    for name, each in contents.items():
+        runs[name] = plan_runs(each, options, host)
+        total += len(runs[name])
+        if total > MAX_RUNS:
+            raise InputError(f"the plan has more than the limit of {MAX_RUNS} runs", fix="Narrow it, or repeat less.")
+    return Plan(config, catalog, host, env, cells.cells, cells.excluded, tuple(existing), options, runs)
+
+
+def host_matrix(config: Config, host: Host, env: Mapping[str, str]) -> Matrix:
+    """The canary, also in the form of each kind of GPU that is present and has its compiler and library."""
+    present = {gpu.accel for gpu in host.gpus}
+    accels: list[Accel] = [
+        each for each in ACCELS if each in present and not find_stack(each, config.site, env).missing
+    ]
+    return Matrix(suites=("canary",), accelerators=("none", *accels))
+
+
+def found_installs(env: Mapping[str, str]) -> tuple[Existing, ...]:
+    """The OSU that MVAPICH and some other MPIs bring along, or one on PATH."""
+    folders = [
+        path.resolve().parent.parent / "libexec/osu-micro-benchmarks" for path in [which("mpiexec", env)] if path
+    ]
+    if latency := which("osu_latency", env):
+        folders += [folder for folder in latency.resolve().parents if folder.name == "osu-micro-benchmarks"]
+    homes = dict.fromkeys(folder for folder in folders if folder.is_dir())
+    return tuple(Existing(prefix=_install_top(folder), suite="osu") for folder in homes)
+
+
+def _install_top(folder: Path) -> Path:
+    """A prefix of its own names the install best. A shared one, such as /usr, is too large to search."""
+    top = folder.parent.parent
+    return top if folder.parent.name == "libexec" and top not in (Path("/usr"), Path("/usr/local")) else folder
+
+
+def _check_args(options: RunOptions, contents: list[Contents]) -> None:
+    chosen = [each for each in contents if not options.benchmarks or set(options.benchmarks) & set(each.binaries)]
+    if options.args is not None and len({each.suite.dialect for each in chosen}) > 1:
+        raise InputError(
+            f"the same options cannot suit {' and '.join(dict.fromkeys(each.suite.name for each in chosen))}",
+            place="--args (run.args)",
+            fix="Narrow the runs with --suite or --benchmark.",
+        )
+
+
+def _unique(targets: list[Target]) -> list[Target]:
+    """Two installs can lie in folders of the same name."""
+    seen: dict[str, int] = {}
+    named = []
+    for target in targets:
+        seen[target.name] = number = seen.get(target.name, 0) + 1
+        named.append(target if number == 1 else replace(target, name=f"{target.name} ({number})"))
+    return named

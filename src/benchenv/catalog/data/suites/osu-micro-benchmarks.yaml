@@ -1,0 +1,273 @@
+name: osu-micro-benchmarks
+aliases: [osu]
+easybuild_name: OSU-Micro-Benchmarks
+homepage: https://mvapich.cse.ohio-state.edu/benchmarks/
+description: OSU Micro-Benchmarks
+moduleclass: perf
+source: >-
+  The MPI binaries, their options and their rank counts: observed with OSU 7.5. Other versions and the GPU
+  forms: read from OSU's makefiles and from easybuild-easyconfigs.
+dialect: osu
+accels: [none, cuda, rocm]
+default_version: "7.5.1"
+url: https://mvapich.cse.ohio-state.edu/download/mvapich/osu-micro-benchmarks-{version}.tar.gz
+
+releases:
+  "5.9":
+    sha256: d619740a1c2cc7c02a9763931546b320d0fa4093c415ff3873c2958e121c0609
+    checksum: published
+    source: spack-packages and easybuild-easyconfigs
+  "6.2":
+    sha256: bb9dbc87dcf8ec6785977a61f6fceee8febf1a682488eaab4c58cf50e4fa985f
+    checksum: published
+    source: spack-packages and easybuild-easyconfigs
+  "7.1-1":
+    sha256: 85f4dd8be1df31255e232852769ae5b82e87a5fb14be2f8eba1ae9de8ffe391a
+    checksum: published
+    source: spack-packages and easybuild-easyconfigs
+  "7.2":
+    sha256: 1a4e1f2aab0e65404b3414e23bd46616184b69b6231ce9313d9c630bd6e633c1
+    checksum: published
+    source: spack-packages and easybuild-easyconfigs
+  "7.3":
+    sha256: 8fa25b8aaa34e4b07ab3a4f30b7690ab46b038b08d204a853a9b6aa7bdb02f2f
+    checksum: published
+    source: spack-packages
+  "7.4":
+    sha256: 1edd0c2efa61999409bfb28740a7f39689a5b42b1a1b4c66d1656e5637f7cefc
+    checksum: published
+    source: spack-packages and easybuild-easyconfigs
+  "7.5":
+    sha256: 1cf84ac5419456202757a757c5f9a4f5c6ecd05c65783c7976421cfd6020b3b3
+    checksum: published
+    source: spack-packages and easybuild-easyconfigs
+  "7.5.1":
+    sha256: 160d0d5e3c3cb022520ecb247e9875bb0973b1d3cadccd6c17624f8407c52e22
+    checksum: published
+    source: spack-packages and easybuild-easyconfigs
+  "7.5.2":
+    sha256: 618de3d0b1122f73a9229177d2da1e5cd62e431190580cb915f2605849cbbbdc
+    checksum: published
+    source: spack-packages and easybuild-easyconfigs
+
+rules:
+  - versions: "<7.3"
+    accels: rocm
+    reason: OSU has RCCL benchmarks only from 7.3
+    source: OSU's configure.ac (--enable-rcclomb)
+
+profiles:
+  smoke: -m 1:65536 -i 10 -x 2
+  full: -m 1:1048576 -i 20 -x 2
+
+smoke:
+  - osu_hello
+  - osu_latency
+  - osu_bw
+  - osu_mbw_mr
+  - osu_allreduce
+  - osu_alltoall
+  - osu_bcast
+  - osu_iallreduce
+  - osu_put_latency
+  - osu_get_bw
+  - osu_nccl_latency
+  - osu_nccl_allreduce
+  - osu_xccl_latency
+  - osu_xccl_allreduce
+
+caveats:
+  osu_fop_latency: >-
+    With OSU 7.5 and MVAPICH 4.1 this benchmark fails its own validation on a single healthy host,
+    so try another MPI before you suspect the nodes.
+
+families:
+  - names: [osu_hello, osu_init]
+    folder: libexec/osu-micro-benchmarks/mpi/startup
+    shape: startup
+
+  - names: [osu_latency, osu_bw, osu_bibw]
+    folder: libexec/osu-micro-benchmarks/mpi/pt2pt
+    ranks: two
+    max_size: 4194304
+    device: positional
+    validate: -c
+    validate_versions: ">=5.9"
+  - names: [osu_mbw_mr, osu_multi_lat]
+    folder: libexec/osu-micro-benchmarks/mpi/pt2pt
+    ranks: even
+    max_size: 4194304
+    device: positional
+    validate: -c
+    validate_versions: ">=5.9"
+  - names: osu_latency_mp
+    folder: libexec/osu-micro-benchmarks/mpi/pt2pt
+    ranks: two
+    max_size: 4194304
+    validate: -c
+    validate_versions: ">=5.9"
+  - names: osu_latency_mt
+    folder: libexec/osu-micro-benchmarks/mpi/pt2pt
+    ranks: two
+    max_size: 4194304
+    validate: -c -t 1:1  # validation needs as many sending as receiving threads
+    validate_versions: ">=5.9"
+  - names: [osu_latency_persistent, osu_bw_persistent, osu_bibw_persistent]
+    folder: libexec/osu-micro-benchmarks/mpi/pt2pt/persistent
+    versions: ">=7.1"
+    ranks: two
+    max_size: 4194304
+    device: positional
+    validate: -c
+  - names: [osu_bw_fan_in, osu_bw_fan_out]
+    folder: libexec/osu-micro-benchmarks/mpi/congestion
+    versions: ">=7.4"
+    min_hosts: 2
+    max_size: 4194304
+
+  - names: [osu_allgather, osu_allgatherv, osu_alltoall, osu_alltoallv, osu_bcast, osu_gather, osu_gatherv,
+            osu_scatter, osu_scatterv, osu_iallgather, osu_iallgatherv, osu_ialltoall, osu_ialltoallv,
+            osu_ialltoallw, osu_ibcast, osu_igather, osu_igatherv, osu_iscatter, osu_iscatterv]
+    folder: libexec/osu-micro-benchmarks/mpi/collective
+    device: option
+    validate: -c
+    validate_versions: ">=5.9"
+  - names: osu_alltoallw
+    folder: libexec/osu-micro-benchmarks/mpi/collective
+    versions: ">=6.2"
+    device: option
+    validate: -c
+  - names: [osu_allreduce, osu_reduce, osu_reduce_scatter, osu_iallreduce, osu_ireduce]
+    folder: libexec/osu-micro-benchmarks/mpi/collective
+    element_size: 4
+    device: option
+    validate: -c
+    validate_versions: ">=5.9"
+  - names: osu_ireduce_scatter
+    folder: libexec/osu-micro-benchmarks/mpi/collective
+    versions: ">=7.0"
+    element_size: 4
+    device: option
+    validate: -c
+  - names: [osu_reduce_scatter_block, osu_ireduce_scatter_block]
+    folder: libexec/osu-micro-benchmarks/mpi/collective
+    versions: ">=7.4"
+    element_size: 4
+    device: option
+    validate: -c
+  - names: [osu_barrier, osu_ibarrier]
+    folder: libexec/osu-micro-benchmarks/mpi/collective
+    shape: single
+  - names: [osu_neighbor_allgather, osu_neighbor_allgatherv, osu_neighbor_alltoall, osu_neighbor_alltoallv,
+            osu_neighbor_alltoallw, osu_ineighbor_allgather, osu_ineighbor_allgatherv, osu_ineighbor_alltoall,
+            osu_ineighbor_alltoallv, osu_ineighbor_alltoallw]
+    folder: libexec/osu-micro-benchmarks/mpi/collective
+    versions: ">=7.1"
+    min_ranks: 3  # on two ranks they print an error and exit 0
+    validate: -c
+  - names: [osu_allgather_persistent, osu_allgatherv_persistent, osu_alltoall_persistent, osu_alltoallv_persistent,
+            osu_alltoallw_persistent, osu_bcast_persistent, osu_gather_persistent, osu_gatherv_persistent,
+            osu_scatter_persistent, osu_scatterv_persistent]
+    folder: libexec/osu-micro-benchmarks/mpi/collective
+    versions: ">=7.3"
+    optional: true
+    device: option
+    validate: -c
+  - names: [osu_allreduce_persistent, osu_reduce_persistent, osu_reduce_scatter_persistent]
+    folder: libexec/osu-micro-benchmarks/mpi/collective
+    versions: ">=7.3"
+    optional: true
+    element_size: 4
+    device: option
+    validate: -c
+  - names: osu_barrier_persistent
+    folder: libexec/osu-micro-benchmarks/mpi/collective
+    versions: ">=7.3"
+    optional: true
+    shape: single
+
+  - names: [osu_put_latency, osu_put_bw, osu_put_bibw, osu_get_latency, osu_get_bw, osu_get_acc_latency]
+    folder: libexec/osu-micro-benchmarks/mpi/one-sided
+    ranks: two
+    max_size: 4194304
+  - names: osu_acc_latency
+    folder: libexec/osu-micro-benchmarks/mpi/one-sided
+    ranks: two
+    max_size: 4194304
+    validate: -c
+    validate_versions: ">=7.3"
+  - names: [osu_cas_latency, osu_fop_latency]
+    folder: libexec/osu-micro-benchmarks/mpi/one-sided
+    ranks: two
+    shape: single
+    validate: -c
+    validate_versions: ">=7.3"
+
+  - names: [osu_nccl_latency, osu_nccl_bw, osu_nccl_bibw]
+    folder: libexec/osu-micro-benchmarks/nccl/pt2pt
+    versions: "<7.3"
+    accels: cuda
+    ranks: two
+    max_size: 4194304
+    gpu_per_rank: true
+    device: always
+  - names: [osu_nccl_allgather, osu_nccl_alltoall, osu_nccl_bcast]
+    folder: libexec/osu-micro-benchmarks/nccl/collective
+    versions: "<6"
+    accels: cuda
+    gpu_per_rank: true
+    device: always
+  - names: [osu_nccl_allreduce, osu_nccl_reduce, osu_nccl_reduce_scatter]
+    folder: libexec/osu-micro-benchmarks/nccl/collective
+    versions: "<6"
+    accels: cuda
+    element_size: 4
+    gpu_per_rank: true
+    device: always
+  - names: [osu_nccl_allgather, osu_nccl_alltoall, osu_nccl_bcast]
+    folder: libexec/osu-micro-benchmarks/c/nccl/collective
+    versions: ">=6,<7.2"
+    accels: cuda
+    gpu_per_rank: true
+    device: always
+  - names: [osu_nccl_allreduce, osu_nccl_reduce, osu_nccl_reduce_scatter]
+    folder: libexec/osu-micro-benchmarks/c/nccl/collective
+    versions: ">=6,<7.2"
+    accels: cuda
+    element_size: 4
+    gpu_per_rank: true
+    device: always
+  - names: [osu_nccl_allgather, osu_nccl_alltoall, osu_nccl_bcast]
+    folder: libexec/osu-micro-benchmarks/nccl/collective
+    versions: ">=7.2,<7.3"
+    accels: cuda
+    gpu_per_rank: true
+    device: always
+  - names: [osu_nccl_allreduce, osu_nccl_reduce, osu_nccl_reduce_scatter]
+    folder: libexec/osu-micro-benchmarks/nccl/collective
+    versions: ">=7.2,<7.3"
+    accels: cuda
+    element_size: 4
+    gpu_per_rank: true
+    device: always
+  - names: [osu_xccl_latency, osu_xccl_bw, osu_xccl_bibw]
+    folder: libexec/osu-micro-benchmarks/xccl/pt2pt
+    versions: ">=7.3"
+    accels: [cuda, rocm]
+    ranks: two
+    max_size: 4194304
+    gpu_per_rank: true
+    device: always
+  - names: [osu_xccl_allgather, osu_xccl_alltoall, osu_xccl_bcast]
+    folder: libexec/osu-micro-benchmarks/xccl/collective
+    versions: ">=7.3"
+    accels: [cuda, rocm]
+    gpu_per_rank: true
+    device: always
+  - names: [osu_xccl_allreduce, osu_xccl_reduce, osu_xccl_reduce_scatter]
+    folder: libexec/osu-micro-benchmarks/xccl/collective
+    versions: ">=7.3"
+    accels: [cuda, rocm]
+    element_size: 4
+    gpu_per_rank: true
+    device: always

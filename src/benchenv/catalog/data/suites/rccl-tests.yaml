@@ -1,0 +1,44 @@
+name: rccl-tests
+easybuild_name: RCCL-tests
+homepage: https://github.com/ROCm/rccl-tests
+description: Tests of the performance and the correctness of RCCL operations.
+moduleclass: tools
+source: Read from the CMake files and sources of rccl-tests.
+dialect: nccl
+accels: rocm
+default_version: "2024.09"
+url: https://github.com/ROCm/rccl-tests/archive/{commit}.tar.gz
+
+# Upstream has no tags, so a version is the year and month of a pinned commit.
+releases:
+  "2024.09":
+    commit: ae3e6357cb3514d5649b3b5dfaa80cb2d2af3532
+    sha256: e4717f46b8a3e66f961603a735ce677fdf72162e4df0060e0f3acc46c3135026
+    checksum: computed
+    source: git archive of the commit; not compared with a download
+
+profiles:
+  smoke: -b 8 -e 1M -f 2 -g 1 -n 5 -w 1
+  full: -b 8 -e 128M -f 2 -g 1 -n 20 -w 5
+
+smoke: [all_reduce_perf, all_gather_perf, broadcast_perf, alltoall_perf, sendrecv_perf]
+
+families:
+  - names: [all_reduce_perf, all_gather_perf, broadcast_perf, reduce_perf, reduce_scatter_perf, alltoall_perf,
+            gather_perf, scatter_perf, sendrecv_perf, alltoallv_perf]
+    min_ranks: 1
+    gpu_per_rank: true
+    device: always
+    validate: -c 1
+  - names: hypercube_perf
+    ranks: power-of-two
+    min_ranks: 1
+    gpu_per_rank: true
+    device: always
+    validate: -c 1
+  - names: all_reduce_bias_perf
+    optional: true
+    min_ranks: 1
+    gpu_per_rank: true
+    device: always
+    validate: -c 1

@@ -1,0 +1,104 @@
+"""Load the shipped data and a site's overlay."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from benchenv.base import yamlfile
+from benchenv.base.errors import InputError
+from benchenv.base.names import Name, lookup, place_of
+from benchenv.catalog.gpus import ACCELS, Accel, Architecture, ArchitectureFile, canonical_architecture
+from benchenv.catalog.suites import Suite, SuiteOverlay
+from benchenv.catalog.toolchains import Toolchain
+
+_DATA = Path(__file__).parent / "data"
+
+
+@dataclass(frozen=True)
+class Catalog:
+    suites: Mapping[str, Suite]
+    toolchains: Mapping[str, Toolchain]
+    architectures: Mapping[str, Architecture]
+
+    def suite(self, typed: str) -> Suite:
+        names = {name: suite for suite in self.suites.values() for name in (suite.name, *suite.aliases)}
+        return lookup("suite", typed, names)
+
+    def toolchain(self, typed: str) -> Toolchain:
+        """Accepts `gompi/2025b`, and `gompi-2025b` as in file names."""
+        for label, toolchain in self.toolchains.items():
+            if typed.strip().casefold() == label.replace("/", "-").casefold():
+                return toolchain
+        return lookup("toolchain", typed, self.toolchains)
+
+    def accel(self, typed: str) -> Accel:
+        return lookup("accelerator", typed, {accel: accel for accel in ACCELS})
+
+    def architecture(self, typed: str) -> Architecture:
+        name = canonical_architecture(typed)
+        return self.architectures.get(name) or lookup(
+            "GPU architecture", Name(name, place_of(typed)), self.architectures
+        )
+
+
+def load_catalog(overlay: Path | None = None) -> Catalog:
+    """The shipped catalog, extended by an overlay's `suites/`, `toolchains/` and `architectures.yaml`."""
+    shipped = _shipped()
+    if overlay is None:
+        return shipped
+    if not overlay.is_dir():
+        raise InputError("the overlay folder does not exist", place=str(overlay), fix="Correct site.overlay.")
+    suites = dict(shipped.suites)
+    for path in _yaml_files(overlay / "suites"):
+        suite = suites[shipped.suite(Name(path.stem, str(path))).name]
+        suites[suite.name] = _extend(suite, path)
+    extra = overlay / "architectures.yaml"
+    return Catalog(
+        suites,
+        {**shipped.toolchains, **_toolchains(overlay / "toolchains", suites)},
+        {**shipped.architectures, **(_architectures(extra) if extra.exists() else {})},
+    )
+
+
+@cache
+def _shipped() -> Catalog:
+    suites = {path.stem: yamlfile.load(path, Suite) for path in _yaml_files(_DATA / "suites")}
+    # A wheel holds the toolchains beside the other data; a checkout has them at its top.
+    folder = _DATA / "toolchains" if (_DATA / "toolchains").is_dir() else _DATA.parents[3] / "toolchains"
+    return Catalog(suites, _toolchains(folder, suites), _architectures(_DATA / "architectures.yaml"))
+
+
+def _yaml_files(folder: Path) -> list[Path]:
+    return sorted([*folder.glob("*.yaml"), *folder.glob("*.yml")])
+
+
+def _extend(suite: Suite, path: Path) -> Suite:
+    extra = yamlfile.load(path, SuiteOverlay)
+    if suite.url is None:
+        raise InputError(f"{suite.name} ships with benchenv and cannot be extended", place=str(path))
+    for version, release in extra.releases.items():
+        if "{commit}" in (release.url or suite.url) and not release.commit:
+            raise InputError("the key 'commit' is missing", place=f"{path}: releases.{version}")
+    return msgspec.structs.replace(suite, releases=suite.releases | extra.releases, rules=suite.rules + extra.rules)
+
+
+def _toolchains(folder: Path, suites: Mapping[str, Suite]) -> dict[str, Toolchain]:
+    known = Catalog(suites, {}, {})
+    found = {}
+    for path in _yaml_files(folder):
+        toolchain = yamlfile.load(path, Toolchain)
+        if not toolchain.is_host and not (toolchain.version and toolchain.mpi):
+            raise InputError("a toolchain needs the keys 'version' and 'mpi'", place=str(path))
+        defaults = {}
+        for name, version in toolchain.suites.items():
+            suite = known.suite(Name(name, f"{path}: suites"))
+            defaults[suite.name] = suite.version(Name(version, f"{path}: suites.{name}"))
+        found[toolchain.label] = msgspec.structs.replace(toolchain, suites=defaults)
+    return found
+
+
+def _architectures(path: Path) -> dict[str, Architecture]:
+    return {each.name: each for each in yamlfile.load(path, ArchitectureFile).architectures}

@@ -1,0 +1,143 @@
+"""A benchmark suite: its releases, its binaries and how each is run."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
+
+from benchenv.base.names import lookup
+from benchenv.base.yamlfile import Words
+from benchenv.catalog.gpus import ACCELS, Accel
+from benchenv.catalog.values import Commit, Number, Range, Sha256, Url, Word, within
+
+Profile = Literal["smoke", "full"]
+#: Which options a suite's programs take and which output they print.
+Dialect = Literal["osu", "nccl", "canary"]
+
+
+class Release(Struct, frozen=True, omit_defaults=True):
+    sha256: Sha256
+    #: `published`: recorded by a package repository. `computed`: worked out from an archive or a git tree.
+    checksum: Literal["published", "computed"]
+    source: str
+    #: Replaces the suite's URL.
+    url: Url | None = None
+    commit: Commit | None = None
+
+
+class Family(Struct, frozen=True):
+    """Binaries that lie in one folder and are run in the same way."""
+
+    names: tuple[Word, ...]
+    folder: str = "bin"
+    versions: Range = ""
+    accels: tuple[Accel, ...] = ACCELS
+    #: Built only if the MPI library or the options allow it, so an install may lack them.
+    optional: bool = False
+    ranks: Literal["any", "two", "even", "power-of-two"] = "any"
+    min_ranks: int = 2
+    min_hosts: int = 1
+    #: Whether each rank needs a GPU to itself.
+    gpu_per_rank: bool = False
+    #: `sweep`: a row for each size. `single`: one row. `startup`: one line, and the program takes no options.
+    shape: Literal["sweep", "single", "startup"] = "sweep"
+    #: The largest size when the options name none.
+    max_size: int = 2**20
+    #: Sizes below that of the default datatype are left out.
+    element_size: int = 1
+    #: How buffers are put on the GPU: by `D D`, by `-d cuda`, always, or never.
+    device: Literal["positional", "option", "always", "never"] = "never"
+    #: The options that turn validation on, and the versions that have them.
+    validate: Words = ()
+    validate_versions: Range = ""
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    name: str
+    family: Family
+
+    @property
+    def path(self) -> str:
+        return f"{self.family.folder}/{self.name}"
+
+
+class Rule(Struct, frozen=True):
+    """A combination that does not work. It applies when all its conditions hold."""
+
+    reason: str
+    source: str
+    versions: Range = ""
+    accels: tuple[Accel, ...] = ACCELS
+    toolkits: Range = ""
+
+
+class Suite(Struct, frozen=True):
+    name: Word
+    easybuild_name: Word
+    homepage: str
+    description: str
+    moduleclass: Word
+    source: str
+    dialect: Dialect
+    #: The first is the default.
+    accels: tuple[Accel, ...]
+    default_version: Number
+    #: The options of each profile.
+    profiles: dict[Profile, Words]
+    #: The benchmarks of the smoke profile. An install must hold those that apply to it.
+    smoke: tuple[Word, ...]
+    families: tuple[Family, ...]
+    aliases: tuple[Word, ...] = ()
+    #: Absent for the canary, whose sources ship in this package.
+    url: Url | None = None
+    releases: dict[Number, Release] = {}
+    rules: tuple[Rule, ...] = ()
+    #: What to know when a benchmark fails, by its name.
+    caveats: dict[Word, str] = {}
+
+    @property
+    def bundled(self) -> bool:
+        return self.url is None
+
+    @property
+    def benchmark_names(self) -> list[str]:
+        return list(dict.fromkeys(name for family in self.families for name in family.names))
+
+    def version(self, typed: str) -> str:
+        """Resolve a version as typed: `7.5`, `v2.13.6`, or a pinned commit in full or by its first seven digits."""
+        versions = {version: version for version in self.releases or [self.default_version]}
+        text = typed.strip().lower()
+        for version, release in self.releases.items():
+            if text == f"v{version}" or (len(text) >= 7 and (release.commit or "").startswith(text)):
+                return version
+        return lookup(f"{self.name} version", typed, versions)
+
+    def archive_url(self, version: str) -> str:
+        release = self.releases[version]
+        return (release.url or self.url or "").replace("{version}", version).replace("{commit}", release.commit or "")
+
+    def benchmarks(self, version: str, accel: Accel) -> list[Benchmark]:
+        return [
+            Benchmark(name, family)
+            for family in self.families
+            if accel in family.accels and within(version, family.versions)
+            for name in family.names
+        ]
+
+    def required(self, version: str, accel: Accel) -> list[Benchmark]:
+        """The benchmarks without which a build is incomplete."""
+        return [each for each in self.benchmarks(version, accel) if each.name in self.smoke]
+
+    def benchmark(self, name: str, version: str) -> Benchmark | None:
+        """Look a binary up by name, preferring its description for this version."""
+        families = [family for family in self.families if name in family.names]
+        families.sort(key=lambda family: not within(version, family.versions))
+        return Benchmark(name, families[0]) if families else None
+
+
+class SuiteOverlay(Struct, frozen=True, omit_defaults=True):
+    """What a site adds to a suite."""
+
+    releases: dict[Number, Release] = {}
+    rules: tuple[Rule, ...] = ()

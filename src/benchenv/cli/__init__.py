@@ -1,0 +1,52 @@
+"""The `benchenv` command. Each command imports what it needs when it is called, so that starting is quick."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from benchenv._version import __version__
+from benchenv.base.errors import BenchenvError
+from benchenv.cli import campaigns, inspection, recipes
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, message="benchenv %(version)s")
+def benchenv() -> None:
+    """Generate, build and smoke-test OSU-Micro-Benchmarks, nccl-tests and rccl-tests.
+
+    \b
+    Exit codes:
+      0  everything asked for was done and passed
+      1  something failed
+      2  bad input or a missing tool
+      3  nothing failed, but something was not done
+    """
+
+
+for _command in (*campaigns.COMMANDS, *inspection.COMMANDS, *recipes.COMMANDS):
+    benchenv.add_command(_command)
+
+
+def main(args: list[str] | None = None) -> NoReturn:
+    # A scheduler's or a terminal's signal gets the same clean-up as Ctrl-C.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        sys.exit(benchenv.main(args, prog_name="benchenv", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except BenchenvError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+    except click.Abort:
+        click.echo("Interrupted.", err=True)
+        sys.exit(3)
+    except OSError as error:
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        click.echo(f"Error: {place}{error.strerror or error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""What this machine has: CPUs, GPUs, compilers, MPI and a modules tool."""

@@ -1,0 +1,81 @@
+"""Lmod and Environment Modules, driven through their commands, so that no shell set-up is needed."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from benchenv.base import process
+from benchenv.base.errors import ToolError
+from benchenv.base.files import which
+
+#: The names are those of EasyBuild's --modules-tool.
+Kind = Literal["Lmod", "EnvironmentModules"]
+Step = tuple[Literal["use", "load"], str]
+
+VARIABLE: dict[Kind, str] = {"Lmod": "LMOD_CMD", "EnvironmentModules": "MODULES_CMD"}
+
+_USUAL: dict[Kind, tuple[str, ...]] = {
+    "Lmod": ("lmod", "/usr/share/lmod/lmod/libexec/lmod", "/usr/local/lmod/lmod/libexec/lmod"),
+    "EnvironmentModules": (
+        "modulecmd.tcl",
+        "/usr/share/Modules/libexec/modulecmd.tcl",
+        "/usr/lib/x86_64-linux-gnu/modulecmd.tcl",
+        "/usr/lib/aarch64-linux-gnu/modulecmd.tcl",
+    ),
+}
+_START = "benchenv-environment"
+_SETTING = re.compile(
+    r"""^\s*(?:prepend|append|setenv|pushenv)(?:[-_]path)?[\s({]+"?(\w+)"?[\s,]+["{]?([^"}\n]+)""", re.M
+)
+
+
+@dataclass(frozen=True)
+class ModulesTool:
+    kind: Kind
+    command: Path
+
+    def shell_lines(self, steps: Sequence[Step]) -> list[str]:
+        """Bash that takes these steps and exits if one fails. Caches are ignored: the module may be seconds old."""
+        return [
+            "export LMOD_IGNORE_CACHE=1 MODULES_IGNORE_CACHE=1",
+            f'take() {{ local code; code=$({shlex.quote(str(self.command))} bash "$@") && eval "$code" || exit 1; }}',
+            *(f"take {verb} {shlex.quote(argument)}" for verb, argument in steps),
+        ]
+
+    def environment(self, steps: Sequence[Step], env: Mapping[str, str]) -> dict[str, str]:
+        """`env` as it is after these steps."""
+        code = "\n".join([*self.shell_lines(steps), f"printf '\\0{_START}\\0'", "exec env -0"])
+        answer = process.capture(["bash", "-c", code], env=env, timeout=300)
+        _, started, listing = answer.stdout.partition(f"\0{_START}\0")
+        if not answer.ok or not started:
+            names = " ".join(argument for verb, argument in steps if verb == "load")
+            raise ToolError(f"cannot load {names}: {' '.join(answer.stderr.split())[:600]}")
+        return dict(entry.split("=", 1) for entry in listing.split("\0") if "=" in entry)
+
+    def own_folders(self, module: str, env: Mapping[str, str]) -> list[Path]:
+        """The prefixes and program folders that a module names itself, leaving out those of its dependencies."""
+        answer = process.capture([str(self.command), "bash", "show", module], env={**env, "LMOD_PAGER": "cat"})
+        settings = _SETTING.findall(answer.stdout + answer.stderr)
+        if roots := [Path(value.strip()) for name, value in settings if name.startswith("EBROOT")]:
+            return roots
+        folders = [Path(part.strip()) for name, value in settings if name == "PATH" for part in value.split(":")]
+        return folders + [folder.parent / "libexec" for folder in folders if folder.name == "bin"]
+
+
+def find_modules_tool(env: Mapping[str, str], kind: str | None = None) -> ModulesTool:
+    """The tool of the given kind, or else the one that the environment names, or else any that is installed."""
+    kinds = [each for each in VARIABLE if kind in (None, each)]
+    named = [(each, env.get(VARIABLE[each], "")) for each in kinds]
+    if "EnvironmentModules" in kinds and env.get("MODULESHOME"):
+        named.append(("EnvironmentModules", f"{env['MODULESHOME']}/libexec/modulecmd.tcl"))
+    named += [(each, usual) for each in kinds for usual in _USUAL[each]]
+    for found, candidate in named:
+        if candidate and (command := which(candidate, env)):
+            return ModulesTool(found, command)
+    raise ToolError(
+        f"EasyBuild is set to use {kind}, which was not found" if kind else "no modules tool was found",
+        fix="Install Lmod (Debian: apt-get install lmod) or Environment Modules, or set $LMOD_CMD or $MODULES_CMD.",
+    )

@@ -1,0 +1,161 @@
+"""The conditions that a run's tables must meet, one function each."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from benchenv.base.names import count
+from benchenv.plan.runs import RunSpec
+from benchenv.record.model import Table
+
+_DATATYPE_BYTES = {"MPI_CHAR": 1, "MPI_INT": 4, "MPI_FLOAT": 4, "MPI_DOUBLE": 8}
+# nccl-tests rounds each size down so that every rank gets whole, aligned blocks of this many bytes.
+_NCCL_BLOCK = 16
+
+_LAUNCHER = "Launch with the mpiexec of the MPI that the binaries are linked to; nccl-tests must be built with MPI=1."
+_CUT_SHORT = "The benchmark stopped early or was given other sizes. The end of the log may say why."
+
+
+@dataclass(frozen=True)
+class Result:
+    state: Literal["passed", "failed", "unconfirmed"]
+    detail: str
+    cause: str = ""
+    remedy: str = ""
+
+
+def _tables(spec: RunSpec, tables: Sequence[Table]) -> Result:
+    dialects = {"nccl-tests", "rccl-tests"} if spec.suite.dialect == "nccl" else {spec.suite.name}
+    name, request = spec.benchmark.name, spec.request
+    for table in tables:
+        if table.suite not in dialects or table.benchmark not in (None, name):
+            detail = f"the output is that of {table.benchmark or table.suite}, not {name}"
+            return Result("failed", detail, "wrong-program", "Check what the file of that name really starts.")
+    kinds = {(table.datatype, table.variant) for table in tables}
+    if len(tables) > (len(kinds) if request.datatypes or request.tables > 1 else 1):
+        detail = f"{len(tables)} separate runs printed results, so the processes did not form one job"
+        return Result("failed", detail, "independent-single-rank-runs", _LAUNCHER)
+    missing = [each for each in request.datatypes if each not in {table.datatype for table in tables}]
+    if missing or len(kinds) < request.tables * len({table.datatype for table in tables}):
+        return Result("failed", f"no table for {', '.join(missing) or 'the message rate'}", "incomplete", _CUT_SHORT)
+    if not all(table.complete for table in tables):
+        return Result("failed", "the output was cut short", "incomplete", _CUT_SHORT)
+    return Result("passed", count(len(tables), "whole table"))
+
+
+def _sizes(spec: RunSpec, tables: Sequence[Table]) -> Result | None:
+    shape = spec.benchmark.family.shape
+    if shape == "startup":
+        printed = all(table.ranks is not None for table in tables)
+        return None if printed else Result("failed", "the title came without its result", "no-rows", _CUT_SHORT)
+    rows = [row for table in tables for row in table.rows]
+    if not rows:
+        remedy = "Check that the sizes asked for include one at least as large as the datatype."
+        return Result("failed", "the table has no rows", "no-rows", remedy)
+    for row in rows:
+        first = next(iter(row.metrics.values()), None)
+        if first is None or first < 0:
+            detail = "no measurement" + (f" at size {row.size}" if row.size is not None else "")
+            return Result("failed", detail, "no-measurement", "The timer gave no usable value. Use more iterations.")
+    for table in tables:
+        if problem := _sweep_problem(spec, table) if shape == "sweep" else _single_problem(table):
+            return Result("failed", problem, "missing-sizes", _CUT_SHORT)
+    sizes = [row.size for row in rows if row.size is not None]
+    return Result("passed", f"{count(len(rows), 'row')}" + (f", {min(sizes)} to {max(sizes)} B" if sizes else ""))
+
+
+def _single_problem(table: Table) -> str:
+    return "" if len(table.rows) == 1 else f"{count(len(table.rows), 'row')} where one is expected"
+
+
+def _sweep_problem(spec: RunSpec, table: Table) -> str:
+    printed = [row.size or 0 for row in table.rows]
+    wanted = list(spec.request.sizes)
+    slack = 0
+    if spec.suite.dialect == "nccl":
+        slack = _NCCL_BLOCK * spec.ranks - 1
+        if spec.request.several_sweeps and wanted:
+            wanted *= -(-len(printed) // len(wanted))
+    else:
+        element = _DATATYPE_BYTES.get(table.datatype or "", spec.benchmark.family.element_size)
+        wanted = [size for size in wanted if size >= (4 if spec.suite.dialect == "canary" else element)]
+        # Older OSU latency tests start with an empty message.
+        printed = printed[1:] if printed[:1] == [0] else printed
+    for got, size in zip(printed, wanted, strict=False):
+        if not size - slack <= got <= size:
+            return f"size {size} is missing: the row in its place has size {got}"
+    if len(printed) < len(wanted):
+        return f"{len(printed)} of {len(wanted)} sizes: {wanted[len(printed)]} to {wanted[-1]} B are missing"
+    return f"size {printed[len(wanted)]} was not asked for" if len(printed) > len(wanted) else ""
+
+
+def _validation(spec: RunSpec, tables: Sequence[Table]) -> Result | None:
+    family = spec.benchmark.family
+    rows = [row for table in tables for row in table.rows]
+    if wrong := [row for row in rows if row.valid is False]:
+        remedy = "The benchmark received wrong data. Try another MPI or transport to find the part at fault."
+        return Result("failed", f"wrong data at size {wrong[0].size}", "wrong-results", remedy)
+    if not rows or all(row.size is None for row in rows):
+        return None
+    if all(row.valid for row in rows):
+        return Result("passed", "every row validated")
+    if not spec.request.validation:
+        why = "it was not turned on" if family.validate else "this benchmark has none"
+        return Result("unconfirmed", why)
+    if spec.suite.dialect == "nccl" and all(name.startswith("in_place") for name in tables[0].units):
+        return Result("unconfirmed", "in-place results of this collective are not checked")
+    remedy = "This build ignores the validation option. Use a newer version, or leave the option out with --args."
+    return Result("failed", "validation was asked for and is not in the output", "validation-off", remedy)
+
+
+def _ranks(spec: RunSpec, tables: Sequence[Table]) -> Result:
+    for table in tables:
+        numbers = sorted(placement.rank for placement in table.placements)
+        if table.ranks not in (None, spec.ranks) or (numbers and numbers != list(range(spec.ranks))):
+            alone = table.ranks == 1 or numbers.count(0) > 1
+            detail = f"{count(len(set(numbers)) or table.ranks or 0, 'rank')} in the job, {spec.ranks} asked for"
+            return Result("failed", detail, "independent-single-rank-runs" if alone else "wrong-rank-count", _LAUNCHER)
+    if all(table.ranks for table in tables):
+        return Result("passed", count(spec.ranks, "rank"))
+    if spec.suite.dialect != "osu":
+        return Result("failed", "the output does not list its ranks", "wrong-rank-count", _CUT_SHORT)
+    if spec.benchmark.family.ranks == "two":
+        return Result("passed", "2 ranks: the benchmark refuses any other number")
+    return Result("unconfirmed", "OSU does not print the number of ranks")
+
+
+def _hosts(spec: RunSpec, tables: Sequence[Table]) -> Result:
+    hosts = sorted({placement.host for table in tables for placement in table.placements})
+    if not hosts:
+        return Result("unconfirmed", "the benchmark does not print its hosts")
+    if len(hosts) > 1:
+        remedy = "The launcher spread the ranks. Keep them on this host with site.mpiexec_args."
+        return Result("failed", f"ran on {', '.join(hosts)}; one host was asked for", "wrong-hosts", remedy)
+    return Result("passed", hosts[0])
+
+
+def _buffers(spec: RunSpec, tables: Sequence[Table]) -> Result | None:
+    asked = spec.request.buffers
+    if asked == "host":
+        return None
+    for table in tables:
+        if table.buffers == "host" or asked not in ("device", table.buffers):
+            remedy = "This build ignores the request for GPU buffers. Test a build with CUDA or ROCm enabled."
+            detail = f"{asked} buffers were asked for and the output shows {table.buffers} buffers"
+            return Result("failed", detail, "device-buffers-ignored", remedy)
+    return Result("passed", f"{tables[0].buffers} buffers")
+
+
+def _communication(spec: RunSpec, tables: Sequence[Table]) -> Result | None:
+    return Result("unconfirmed", "one rank shows that the program loads and computes") if spec.ranks == 1 else None
+
+
+CHECKS: dict[str, Callable[[RunSpec, Sequence[Table]], Result | None]] = {
+    "ranks": _ranks,
+    "output": _tables,
+    "sizes": _sizes,
+    "validation": _validation,
+    "hosts": _hosts,
+    "buffers": _buffers,
+    "communication": _communication,
+}

@@ -1,0 +1,202 @@
+"""Expand a matrix into cells, and say why each other combination was left out."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from benchenv.base.errors import InputError
+from benchenv.base.names import place_of
+from benchenv.catalog import Accel, Catalog, Suite, Toolchain
+from benchenv.catalog.gpus import PLATFORM
+from benchenv.catalog.values import within
+from benchenv.config import CellPattern, Matrix
+from benchenv.record.model import Excluded
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The unit that is built."""
+
+    suite: Suite
+    version: str
+    toolchain: Toolchain
+    accel: Accel
+    #: As the matrix names them. If empty, EasyBuild's configuration decides, or else `default_archs`.
+    gpu_archs: tuple[str, ...] = ()
+    default_archs: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        parts = [self.suite.name, self.version, self.toolchain.label.replace("/", "-")]
+        return "-".join(parts if self.accel == "none" else [*parts, self.accel])
+
+
+@dataclass(frozen=True)
+class Cells:
+    cells: tuple[Cell, ...] = ()
+    excluded: tuple[Excluded, ...] = ()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Axes given on the command line. Each replaces that axis of the matrix."""
+
+    suites: tuple[str, ...] = ()
+    versions: tuple[str, ...] = ()
+    toolchains: tuple[str, ...] = ()
+    accelerators: tuple[str, ...] = ()
+    gpu_archs: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return any((self.suites, self.versions, self.toolchains, self.accelerators))
+
+
+def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = None) -> Cells:
+    selection = selection if selection is not None else Selection()
+    # The matrix is expanded on its own first, so that its mistakes show whatever is selected.
+    whole = _cross(matrix, Selection(), catalog)
+    for pattern in matrix.exclude:
+        if pattern.gpu_archs:
+            raise InputError("exclude cannot name gpu_archs", place=_place(pattern), fix="Use include to set them.")
+        if not [cell for cell in whole if _matches(cell, pattern, catalog)]:
+            raise InputError("this entry matches no cell of the matrix", place=_place(pattern))
+    included = [_included(pattern, matrix, selection, catalog) for pattern in matrix.include]
+    included = [cell for cell in included if _selected(cell, selection, catalog)]
+    crossed = _cross(matrix, selection, catalog) if matrix.suites or not included else []
+
+    cells: dict[str, Cell] = {}
+    impossible: list[tuple[Cell, str]] = []
+    unwanted: list[tuple[Cell, str]] = []
+    for cell in crossed:
+        if patterns := [pattern for pattern in matrix.exclude if _matches(cell, pattern, catalog)]:
+            unwanted.append((cell, f"excluded by {_place(patterns[0]) or 'the matrix'}"))
+        elif reason := _obstacle(cell, catalog):
+            impossible.append((cell, reason))
+        else:
+            cells[cell.name] = cell
+    cells.update((cell.name, cell) for cell in included)
+
+    covered = {cell.suite.name for cell in [*cells.values(), *(cell for cell, _ in unwanted)]}
+    excluded = [Excluded(cell.name, reason, cell.suite.name not in covered) for cell, reason in impossible]
+    excluded += [Excluded(cell.name, reason) for cell, reason in unwanted]
+    if not cells:
+        reasons = "\n".join(f"  {each.cell}: {each.reason}" for each in excluded[:20])
+        raise InputError("the selection matches no cell that can be built", fix=reasons)
+    return Cells(tuple(cells.values()), tuple(each for each in excluded if each.cell not in cells))
+
+
+def _cross(matrix: Matrix, selection: Selection, catalog: Catalog) -> list[Cell]:
+    """Every combination of the axes, once, in the order written."""
+    suites = {suite.name: suite for suite in map(catalog.suite, selection.suites or matrix.suites)}
+    toolchains = {
+        each.label: each for each in map(catalog.toolchain, selection.toolchains or matrix.toolchains or ["host"])
+    }
+    accels = list(dict.fromkeys(map(catalog.accel, selection.accelerators or matrix.accelerators)))
+    archs = selection.gpu_archs or matrix.gpu_archs
+    versions = _versions(matrix, catalog)
+    if selection.versions:
+        if len(suites) != 1:
+            raise InputError("a version needs exactly one suite", place="--version", fix="Add --suite.")
+        versions = {name: list(map(suite.version, selection.versions)) for name, suite in suites.items()}
+    cells = [
+        _cell(suite, version, toolchain, accel, archs, catalog)
+        for suite, toolchain in product(suites.values(), toolchains.values())
+        for version in dict.fromkeys(versions.get(suite.name) or [_usual_version(suite, toolchain)])
+        for accel in accels or suite.accels[:1]
+    ]
+    return list({cell.name: cell for cell in cells}.values())
+
+
+def _versions(matrix: Matrix, catalog: Catalog) -> dict[str, list[str]]:
+    listed = {catalog.suite(name).name for name in matrix.suites}
+    versions: dict[str, list[str]] = {}
+    for name, typed in matrix.versions.items():
+        suite = catalog.suite(name)
+        if suite.name not in listed:
+            raise InputError(f"{suite.name} is not among the suites", place=place_of(name), fix="Add it to suites.")
+        versions.setdefault(suite.name, []).extend(map(suite.version, typed))
+    return versions
+
+
+def _usual_version(suite: Suite, toolchain: Toolchain) -> str:
+    return toolchain.suites.get(suite.name, suite.default_version)
+
+
+def _cell(
+    suite: Suite, version: str, toolchain: Toolchain, accel: Accel, archs: Iterable[str], catalog: Catalog
+) -> Cell:
+    asked = {catalog.architecture(typed).name for typed in archs}
+    known = [each for each in catalog.architectures.values() if each.accel == accel]
+    return Cell(
+        suite,
+        version,
+        toolchain,
+        accel,
+        gpu_archs=tuple(each.name for each in known if each.name in asked),
+        default_archs=tuple(
+            each.name for each in known if each.default and within(toolchain.toolkit(accel), each.toolkits)
+        ),
+    )
+
+
+def _included(pattern: CellPattern, matrix: Matrix, selection: Selection, catalog: Catalog) -> Cell:
+    if not pattern.suite:
+        raise InputError("an include entry needs a suite", place=_place(pattern))
+    suite = catalog.suite(pattern.suite)
+    toolchain = catalog.toolchain(pattern.toolchain or "host")
+    cell = _cell(
+        suite,
+        suite.version(pattern.version) if pattern.version else _usual_version(suite, toolchain),
+        toolchain,
+        catalog.accel(pattern.accel) if pattern.accel else suite.accels[0],
+        selection.gpu_archs or pattern.gpu_archs or matrix.gpu_archs,
+        catalog,
+    )
+    for typed in pattern.gpu_archs:
+        if catalog.architecture(typed).accel != cell.accel:
+            raise InputError(f"{typed} is not an architecture for accel {cell.accel}", place=place_of(typed))
+    if reason := _obstacle(cell, catalog):
+        raise InputError(f"{cell.name} cannot be built: {reason}", place=_place(pattern))
+    return cell
+
+
+def _selected(cell: Cell, selection: Selection, catalog: Catalog) -> bool:
+    axes = (selection.suites, selection.versions, selection.toolchains, selection.accelerators)
+    return not selection or any(
+        _matches(cell, CellPattern(suite, version, toolchain, accel), catalog)
+        for suite, version, toolchain, accel in product(*(axis or ("",) for axis in axes))
+    )
+
+
+def _matches(cell: Cell, pattern: CellPattern, catalog: Catalog) -> bool:
+    # Look every name up before comparing any, so that a misspelt one is always reported.
+    suite = catalog.suite(pattern.suite) if pattern.suite else None
+    toolchain = catalog.toolchain(pattern.toolchain) if pattern.toolchain else cell.toolchain
+    accel = catalog.accel(pattern.accel) if pattern.accel else cell.accel
+    version = suite.version(pattern.version) if suite and pattern.version else pattern.version or cell.version
+    wanted = ((suite or cell.suite).name, version, toolchain.label, accel)
+    return wanted == (cell.suite.name, cell.version, cell.toolchain.label, cell.accel)
+
+
+def _place(pattern: CellPattern) -> str:
+    first = pattern.suite or pattern.toolchain or pattern.accel or pattern.version or ""
+    return place_of(first).rpartition(".")[0]
+
+
+def _obstacle(cell: Cell, catalog: Catalog) -> str | None:
+    return next(_obstacles(cell, catalog), None)
+
+
+def _obstacles(cell: Cell, catalog: Catalog) -> Iterator[str]:
+    platform, toolkit = PLATFORM[cell.accel], cell.toolchain.toolkit(cell.accel)
+    if cell.accel not in cell.suite.accels:
+        yield f"{cell.suite.name} needs the accelerator {' or '.join(cell.suite.accels)}"
+    if not cell.toolchain.supports(cell.accel):
+        yield f"{cell.toolchain.label} has no {platform} stack"
+    for rule in cell.suite.rules:
+        if cell.accel in rule.accels and within(cell.version, rule.versions) and within(toolkit, rule.toolkits):
+            yield f"{rule.reason} (source: {rule.source})"
+    for name in cell.gpu_archs:
+        toolkits = catalog.architectures[name].toolkits
+        if toolkit and not within(toolkit, toolkits):
+            yield f"{platform} {toolkit} cannot compile for {name}, which needs {platform} {toolkits}"

@@ -1,0 +1,119 @@
+"""Read a benchmark's options, to know what its output must hold."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from benchenv.base.errors import InputError
+from benchenv.catalog.suites import Dialect, Family
+
+MAX_SIZES = 10_000
+
+Buffers = Literal["host", "cuda", "rocm", "device"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a set of options asks a benchmark to do."""
+
+    #: Empty unless the benchmark sweeps over sizes.
+    sizes: tuple[int, ...] = ()
+    validation: bool = False
+    buffers: Buffers = "host"
+    #: The datatypes that must each have a table.
+    datatypes: tuple[str, ...] = ()
+    #: Tables for each datatype.
+    tables: int = 1
+    #: Whether the sweep is made several times in one table, for several datatypes, operations, roots or cycles.
+    several_sweeps: bool = False
+    gpus_per_process: int = 1
+
+
+def read_options(dialect: Dialect, family: Family, args: Sequence[str]) -> Request:
+    if dialect == "nccl":
+        return _nccl(args)
+    sizes = _osu_sizes(_value(args, "m", "message-size", flags="fV"), family) if family.shape == "sweep" else ()
+    if dialect == "canary":
+        return Request(sizes, validation=True, buffers="device" if family.device == "always" else "host")
+    return Request(
+        sizes,
+        validation=any(re.fullmatch(r"-[fV]*c(log:.*)?|--validation(=.*)?", arg) for arg in args),
+        buffers=_osu_buffers(family, args),
+        datatypes=("MPI_CHAR", "MPI_INT", "MPI_FLOAT") if (_value(args, "T", "type") or "").lower() == "all" else (),
+        tables=2 if "-V" in args or "--vary-window" in args else 1,
+    )
+
+
+def _value(args: Sequence[str], short: str, long: str, flags: str = "") -> str | None:
+    """The last value of an option, in any of getopt's spellings. `flags` may come before it in one word."""
+    pattern = re.compile(rf"-{f'[{flags}]*' if flags else ''}{short}(.*)|--{long}(?:=(.*))?", re.DOTALL)
+    found = None
+    for arg, following in zip(args, [*args[1:], ""], strict=False):
+        if match := pattern.fullmatch(arg):
+            found = match[1] or match[2] or following
+    return found
+
+
+def _osu_buffers(family: Family, args: Sequence[str]) -> Buffers:
+    accelerator = (_value(args, "d", "accelerator") or "").lower()
+    if accelerator == "cuda":
+        return "cuda"
+    if accelerator == "rocm":
+        return "rocm"
+    on_device = accelerator or family.device == "always" or {"D", "M", "MD", "MH"} & set(args)
+    return "device" if on_device else "host"
+
+
+def _osu_sizes(text: str | None, family: Family) -> tuple[int, ...]:
+    number = r"(\d{1,15}|\d{1,3}\^\d{1,2})?"
+    match = re.fullmatch(rf"(?:{number}:)?{number}(?::(\d{{1,9}}))?", text or "", re.ASCII)
+    if not match:
+        raise _bad(f"cannot read the sizes {text!r}", "Write bytes as MIN:MAX, such as -m 1:1024; OSU ignores K and M.")
+    low, high = (_power(part) for part in match.group(1, 2))
+    factor = int(match[3] or 2)
+    if factor < 2:
+        raise _bad(f"the sizes {text!r} never end", "The third number is a factor and must be 2 or more.")
+    return _sweep(low or 1, family.max_size if high is None else high, factor, 0)
+
+
+def _power(text: str | None) -> int | None:
+    if not text:
+        return None
+    base, _, exponent = text.partition("^")
+    return int(int(base) ** int(exponent or 1))
+
+
+def _nccl(args: Sequence[str]) -> Request:
+    def number(short: str, long: str, default: int) -> int:
+        text = _value(args, short, long)
+        if text is None:
+            return default
+        match = re.fullmatch(r"(\d{1,15}(?:\.\d{1,9})?)([KMG]?)i?B?", text, re.IGNORECASE | re.ASCII)
+        if not match:
+            raise _bad(f"cannot read -{short} {text!r}", "Write a number, with K, M or G if you like.")
+        return int(float(match[1]) * 1024 ** " KMG".index(match[2].upper() or " "))
+
+    low, high = number("b", "minbytes", 32 * 2**20), number("e", "maxbytes", 32 * 2**20)
+    sweeps = [_value(args, *option) for option in (("d", "datatype"), ("o", "op"), ("r", "root"))]
+    return Request(
+        _sweep(low, high, number("f", "stepfactor", 1), number("i", "stepbytes", 2**20)),
+        validation=number("c", "check", 1) > 0,
+        buffers="device",
+        several_sweeps="all" in sweeps or "-1" in sweeps or number("N", "run_cycles", 1) != 1,
+        gpus_per_process=max(1, number("t", "nthreads", 1) * number("g", "ngpus", 1)),
+    )
+
+
+def _sweep(low: int, high: int, factor: int, step: int) -> tuple[int, ...]:
+    sizes = []
+    while low <= high:
+        sizes.append(low)
+        low = low * factor if factor > 1 else low + step
+        if len(sizes) > MAX_SIZES:
+            raise _bad(f"the sweep has more than the limit of {MAX_SIZES} sizes", "Raise the step or the first size.")
+    return tuple(sizes)
+
+
+def _bad(cause: str, fix: str) -> InputError:
+    return InputError(cause, place="--args (run.args)", fix=fix)

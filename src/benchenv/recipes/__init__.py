@@ -1,0 +1,1 @@
+"""Render cells as recipes, and write them as a tree."""

@@ -1,0 +1,108 @@
+"""Render a cell as an easyconfig that stands alone."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+import jinja2
+
+from benchenv.base.files import sha256
+from benchenv.catalog.gpus import PLATFORM
+from benchenv.plan.cells import Cell
+from benchenv.recipes.canary import canary_archive
+
+_COLUMNS = 120
+
+# Where a recipe finds its libraries: from a module, or for the host toolchain from the environment.
+_MODULE_ROOTS = {"cuda": "$EBROOTCUDA", "nccl": "$EBROOTNCCL", "rocm": "$EBROOTHIP", "rccl": "$EBROOTRCCL"}
+_HOST_ROOTS = {"cuda": "$CUDA_HOME", "nccl": "$NCCL_HOME", "rocm": "$ROCM_PATH", "rccl": "$RCCL_HOME"}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    cell: Cell
+    #: Relative to the top of the easyconfigs tree.
+    path: PurePosixPath
+    text: str
+    source_sha256: str
+    #: Files that lie beside the easyconfig, by name.
+    beside: Mapping[str, bytes] = field(default_factory=dict)
+
+    @property
+    def sha256(self) -> str:
+        return sha256(self.text.encode())
+
+    @property
+    def files(self) -> dict[PurePosixPath, bytes]:
+        return {self.path: self.text.encode()} | {self.path.with_name(name): data for name, data in self.beside.items()}
+
+
+def render_easyconfig(cell: Cell) -> Recipe:
+    suite, toolchain = cell.suite, cell.toolchain
+    name = suite.easybuild_name
+    beside = {}
+    if suite.bundled:
+        archive = canary_archive(f"{name}-{cell.version}")
+        beside[f"{name}-{cell.version}.tar"] = archive
+        checksum, url = sha256(archive), ""
+    else:
+        checksum, url = suite.releases[cell.version].sha256, suite.archive_url(cell.version)
+
+    benchmarks = suite.benchmarks(cell.version, cell.accel)
+    mpi_root = f"$EBROOT{toolchain.mpi.name.upper().replace('-', 'MIN')}" if toolchain.mpi else "$MPI_HOME"
+    url_folder, _, url_file = url.rpartition("/")
+    text = (
+        _environment()
+        .get_template(f"{suite.name}.eb.j2")
+        .render(
+            suite=suite,
+            version=cell.version,
+            release=suite.releases.get(cell.version),
+            toolchain=toolchain,
+            accel=cell.accel,
+            suffix=_suffix(cell),
+            archs=cell.gpu_archs or cell.default_archs,
+            url_folder=url_folder + "/",
+            url_file=url_file,
+            checksum=checksum,
+            root=(_HOST_ROOTS if toolchain.is_host else _MODULE_ROOTS) | {"mpi": mpi_root},
+            benchmarks=[each for each in benchmarks if not each.family.optional],
+            required=suite.required(cell.version, cell.accel),
+        )
+    )
+    label = "" if toolchain.is_host else "-" + toolchain.label.replace("/", "-")
+    path = PurePosixPath(name[0].lower(), name, f"{name}-{cell.version}{label}{_suffix(cell)}.eb")
+    return Recipe(cell, path, text, checksum, beside)
+
+
+def _suffix(cell: Cell) -> str:
+    toolkit = cell.toolchain.toolkit(cell.accel)
+    return "" if cell.accel == "none" else f"-{PLATFORM[cell.accel]}" + (f"-{toolkit}" if toolkit else "")
+
+
+def _literal(text: str) -> str:
+    return ascii(str(text))
+
+
+def _literals(items: Iterable[str], indent: int = 4) -> str:
+    """The lines inside a list of strings, filled up to the column limit."""
+    lines = [""]
+    for item in items:
+        if lines[-1] and indent + len(lines[-1]) + len(_literal(item)) + 1 > _COLUMNS:
+            lines.append("")
+        lines[-1] += f"{_literal(item)}, "
+    return "\n".join(" " * indent + line.rstrip() for line in lines)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(py=_literal, py_lines=_literals)
+    return environment

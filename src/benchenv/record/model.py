@@ -1,0 +1,163 @@
+"""The types of `record.json`. docs/record.schema.json is generated from them."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+SCHEMA = 1
+
+Status = Literal["passed", "failed", "skipped"]
+Severity = Literal["error", "warning", "note"]
+
+
+class Finding(Struct, frozen=True):
+    """A cause, with its evidence and a remedy."""
+
+    cause: str
+    severity: Severity
+    evidence: str
+    remedy: str
+    line: int | None = None
+
+
+class Check(Struct, frozen=True):
+    """One condition of a pass. `unconfirmed` means that the output could not show it either way."""
+
+    name: str
+    state: Literal["passed", "failed", "unconfirmed"]
+    detail: str
+
+
+class Row(Struct, frozen=True):
+    """One line of results. The size is in bytes; `valid` is null if the line was not validated."""
+
+    size: int | None
+    metrics: dict[str, float | None]
+    valid: bool | None = None
+
+
+class Placement(Struct, frozen=True):
+    """Where a rank ran, as the benchmark printed it."""
+
+    rank: int
+    host: str
+    gpu: str | None = None
+
+
+class Table(Struct, frozen=True):
+    """One table of a log. `complete` means that it was not cut short, not that the run passed."""
+
+    suite: str
+    benchmark: str | None
+    complete: bool
+    rows: tuple[Row, ...]
+    units: dict[str, str] = {}
+    title: str = ""
+    variant: str = ""
+    datatype: str | None = None
+    buffers: Literal["host", "cuda", "rocm", "device"] = "host"
+    ranks: int | None = None
+    placements: tuple[Placement, ...] = ()
+    versions: dict[str, str] = {}
+    avg_busbw: float | None = None
+
+
+class Gpu(Struct, frozen=True):
+    accel: Literal["cuda", "rocm"]
+    name: str
+    architecture: str | None = None
+    driver: str | None = None
+
+
+class Host(Struct, frozen=True):
+    name: str
+    os: str
+    cpu: str
+    cpus: int
+    gpus: tuple[Gpu, ...] = ()
+
+
+class Excluded(Struct, frozen=True):
+    """A combination left out of the matrix. `unmet` marks a suite that was asked for and got no cell."""
+
+    cell: str
+    reason: str
+    unmet: bool = False
+
+
+class Build(Struct, frozen=True):
+    """One cell. A reused cell has passed, but was compiled by an earlier invocation."""
+
+    cell: str
+    suite: str
+    version: str
+    toolchain: str
+    accel: str
+    recipe: str
+    recipe_sha256: str
+    status: Status
+    manager: str = "easybuild"
+    gpu_archs: tuple[str, ...] = ()
+    reused: bool = False
+    reason: str = ""
+    module: str | None = None
+    missing: tuple[str, ...] = ()
+    step: str | None = None
+    argv: tuple[str, ...] = ()
+    seconds: float | None = None
+    log: str | None = None
+    script: str | None = None
+    findings: tuple[Finding, ...] = ()
+
+
+class Install(Struct, frozen=True):
+    """What was tested: a cell, whose name it then has, or an existing prefix or module."""
+
+    name: str
+    suite: str
+    version: str | None
+    accel: str
+    origin: Literal["cell", "prefix", "module"]
+    location: str
+    modules: tuple[str, ...] = ()
+    mpiexec: str | None = None
+    mpi: str | None = None
+    environment: dict[str, str] = {}
+
+
+class Run(Struct, frozen=True):
+    """One launch of one benchmark. `log` and `script` are relative to the record's folder."""
+
+    install: str
+    suite: str
+    benchmark: str
+    status: Status
+    ranks: int
+    repeat: int = 1
+    reason: str = ""
+    stage: Literal["load", "run"] = "run"
+    argv: tuple[str, ...] = ()
+    exit_status: int | None = None
+    seconds: float | None = None
+    log: str | None = None
+    script: str | None = None
+    checks: tuple[Check, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    tables: tuple[Table, ...] = ()
+
+
+class Record(Struct, frozen=True):
+    """One invocation. `finished` is null while it runs, and stays null if it was interrupted."""
+
+    schema: int
+    benchenv: str
+    command: Literal["test", "build", "run"]
+    started: str
+    host: Host
+    finished: str | None = None
+    allow_skips: bool = False
+    tools: dict[str, str] = {}
+    excluded: tuple[Excluded, ...] = ()
+    builds: tuple[Build, ...] = ()
+    installs: tuple[Install, ...] = ()
+    runs: tuple[Run, ...] = ()

@@ -1,0 +1,42 @@
+"""Keep credentials out of what gets published."""
+
+import re
+from collections.abc import Mapping
+
+_ALLOWED = re.compile(
+    r"(NCCL|RCCL|UCX|UCC|OMPI|PRTE|PMIX_MCA|FI|OFI|MPICH|MPIR_CVAR|MV2|MVP|I_MPI|HYDRA|HSA|HCOLL|PSM[23]|OMP)_\w+"
+    r"|(CUDA|HIP|ROCR)_VISIBLE_DEVICES|CUDA_DEVICE_ORDER|LD_LIBRARY_PATH|LD_PRELOAD"
+)
+_SECRET_WORDS = "TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?"
+_SECRET_NAME = re.compile(rf"{_SECRET_WORDS}|(^|_)(PASS|KEY|APIKEY|AUTH)($|_)|_PWD$", re.IGNORECASE)
+_URL_USER = re.compile(r"(?<=://)[^/\s]+@")
+_URL_PASSWORD = re.compile(r"://[^/\s:]*:([^/\s]+)@")
+_SECRET_OPTION = re.compile(rf"((?:{_SECRET_WORDS}|[_-]PASS|[_-]KEY)=)[^\s'\"]+", re.IGNORECASE)
+# Replacing a shorter value, such as "1" or "none", would garble the results.
+_SHORTEST_SECRET = 6
+_HIDDEN = "***"
+
+
+def is_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def publishable(env: Mapping[str, str]) -> dict[str, str]:
+    """The variables that shape MPI and GPU communication, and no others."""
+    return {name: env[name] for name in sorted(env) if _ALLOWED.fullmatch(name) and not is_secret(name)}
+
+
+class Redactor:
+    """Hides the environment's secrets wherever they turn up, as in a log line that is quoted as evidence."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        values = {value for name, value in env.items() if is_secret(name)}
+        values.update(password for value in env.values() for password in _URL_PASSWORD.findall(value))
+        self._secrets = sorted((value for value in values if len(value) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, _HIDDEN)
+        if "@" in text:
+            text = _URL_USER.sub(f"{_HIDDEN}@", text)
+        return _SECRET_OPTION.sub(rf"\1{_HIDDEN}", text) if "=" in text else text

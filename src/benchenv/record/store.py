@@ -1,0 +1,71 @@
+"""Read and write `record.json`."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from benchenv.base.errors import InputError
+from benchenv.base.files import decode, read_bytes, write_atomically
+from benchenv.record.model import SCHEMA, Record
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+FILE_NAME = "record.json"
+MAX_BYTES = 2**30
+
+# These hold only benchenv's own words, which a secret such as "passed" must not be able to change.
+_VOCABULARY = frozenset(
+    {"status", "state", "severity", "cause", "stage", "origin", "buffers", "command", "accel", "suite", "benchmark"}
+)
+
+
+class _Versioned(msgspec.Struct):
+    schema: int
+
+
+def to_json(value: Any) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2).decode() + "\n"
+
+
+def save_record(record: Record, folder: Path) -> None:
+    write_atomically(folder / FILE_NAME, to_json(record))
+
+
+def load_record(path: str | os.PathLike[str]) -> Record:
+    """Read a record from its file or its folder."""
+    file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
+    text = decode(read_bytes(file, MAX_BYTES))
+    try:
+        schema = msgspec.json.decode(text, type=_Versioned).schema
+        if schema != SCHEMA:
+            raise InputError(
+                f"the record has schema {schema}, and this benchenv reads schema {SCHEMA}",
+                place=str(file),
+                fix="Upgrade benchenv.",
+            )
+        return msgspec.json.decode(text, type=Record)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"not a benchenv record: {error}", place=str(file)) from None
+
+
+def record_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Record)}
+
+
+def cleaned(entry: S, redact: Callable[[str], str]) -> S:
+    """A copy with its free text redacted and made valid Unicode."""
+
+    def visit(value: Any) -> Any:
+        if isinstance(value, str):
+            return redact(value).encode(errors="replace").decode()
+        if isinstance(value, tuple):
+            return tuple(map(visit, value))
+        if isinstance(value, dict):
+            return {key: visit(item) for key, item in value.items()}
+        return cleaned(value, redact) if isinstance(value, msgspec.Struct) else value
+
+    changes = {name: visit(getattr(entry, name)) for name in entry.__struct_fields__ if name not in _VOCABULARY}
+    return msgspec.structs.replace(entry, **changes)

@@ -1,0 +1,40 @@
+"""The exit code of a record. It is always worked out from the builds and runs, never stored."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from benchenv.base.names import count
+from benchenv.record.model import Record
+
+
+@dataclass(frozen=True)
+class Verdict:
+    word: Literal["PASSED", "FAILED", "INCOMPLETE"]
+    reason: str
+
+    @property
+    def exit_code(self) -> int:
+        return {"PASSED": 0, "FAILED": 1, "INCOMPLETE": 3}[self.word]
+
+
+def verdict(record: Record) -> Verdict:
+    if failed := _tally(record, "failed"):
+        return Verdict("FAILED", f"{failed} failed")
+    if record.finished is None:
+        return Verdict("INCOMPLETE", "stopped before the end")
+
+    skipped = [f"{tally} skipped" for tally in [_tally(record, "skipped")] if tally]
+    if unmet := sum(each.unmet for each in record.excluded):
+        skipped.append(f"{count(unmet, 'requested combination')} impossible")
+    evidence = record.builds if record.command == "build" else record.runs
+    if not any(each.status == "passed" for each in evidence):
+        nothing = "nothing was built" if record.command == "build" else "nothing ran"
+        return Verdict("INCOMPLETE", "; ".join([nothing, *skipped]))
+    reason = "; ".join([f"{_tally(record, 'passed')} passed", *skipped])
+    return Verdict("INCOMPLETE" if skipped and not record.allow_skips else "PASSED", reason)
+
+
+def _tally(record: Record, status: str) -> str:
+    builds = sum(build.status == status for build in record.builds)
+    runs = sum(run.status == status for run in record.runs)
+    return " and ".join(count(number, noun) for number, noun in ((builds, "build"), (runs, "run")) if number)

@@ -1,0 +1,50 @@
+"""The JUnit report: a suite for each cell or install, and a case for its build and for each run."""
+
+import io
+import shlex
+
+from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+
+from benchenv.record.model import Build, Record, Run
+from benchenv.record.verdict import verdict
+from benchenv.report import wording
+from benchenv.report.subjects import subjects
+
+
+def render_junit(record: Record) -> str:
+    xml = JUnitXml("benchenv")
+    for subject in subjects(record):
+        name = wording.one_line(subject.name)
+        suite = TestSuite(name)
+        suite.add_property("result", wording.one_line(subject.outcome))
+        entries: list[Build | Run] = [*([subject.build] if subject.build else []), *subject.runs]
+        suite.add_testcases([_case(entry, name) for entry in entries])
+        xml.add_testsuite(suite)
+    result = verdict(record)
+    if result.word == "INCOMPLETE":
+        # CI services show skipped cases as green, and this result must not look green.
+        case = TestCase("everything asked for was done", "benchenv")
+        case.result = [Error(result.reason, "incomplete")]
+        suite = TestSuite("benchenv")
+        suite.add_testcase(case)
+        xml.add_testsuite(suite)
+    xml.update_statistics()  # type: ignore[no-untyped-call]
+    document = io.BytesIO()
+    xml.write(document, pretty=True)
+    return document.getvalue().decode()
+
+
+def _case(entry: Build | Run, group: str) -> TestCase:
+    name = wording.run_label(entry) if isinstance(entry, Run) else "build (reused)" if entry.reused else "build"
+    case = TestCase(wording.one_line(name), group, entry.seconds or 0)
+    if entry.status == "failed":
+        failure = Failure(wording.one_line(entry.reason), entry.findings[0].cause if entry.findings else "failed")
+        lines = wording.failure_lines(wording.failure_of(entry))
+        failure.text = "\n".join(wording.one_line(f"{label}: {text}") for label, text in lines)
+        case.result = [failure]
+    elif entry.status == "skipped":
+        case.result = [Skipped(wording.one_line(entry.reason))]
+    if isinstance(entry, Run) and entry.argv:
+        output = [shlex.join(entry.argv), *(f"{check.name}: {check.state}: {check.detail}" for check in entry.checks)]
+        case.system_out = "\n".join(map(wording.one_line, output))
+    return case

@@ -1,0 +1,76 @@
+"""Group a record by what was tested, and state each claim about it separately."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from benchenv.record.model import Build, Install, Record, Run, Status
+from benchenv.report.wording import run_label
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A cell or an existing install, with its runs."""
+
+    name: str
+    build: Build | None
+    install: Install | None
+    runs: tuple[Run, ...]
+
+    @property
+    def status(self) -> Status:
+        statuses = {run.status for run in self.runs} | ({self.build.status} if self.build else set())
+        return "failed" if "failed" in statuses else "passed" if statuses == {"passed"} else "skipped"
+
+    @property
+    def launched(self) -> list[Run]:
+        return [run for run in self.runs if run.status != "skipped"]
+
+    @property
+    def failures(self) -> list[tuple[str, Build | Run]]:
+        """What failed, each with a title."""
+        entries: list[tuple[str, Build | Run]] = [(self.name, self.build)] if self.build else []
+        entries += [(f"{run_label(run)} of {self.name}", run) for run in self.runs]
+        return [(title, entry) for title, entry in entries if entry.status == "failed"]
+
+    @property
+    def skips(self) -> dict[str, list[str]]:
+        """The names of the skipped benchmarks, by reason."""
+        skips: dict[str, dict[str, None]] = {}
+        for run in self.runs:
+            if run.status == "skipped":
+                skips.setdefault(run.reason, {})[run.benchmark] = None
+        return {reason: list(names) for reason, names in skips.items()}
+
+    @property
+    def built(self) -> str:
+        if self.build is None:
+            return "not built here"
+        if self.build.status == "passed":
+            return "reused" if self.build.reused else "built"
+        return "build failed" if self.build.status == "failed" else "not built"
+
+    @property
+    def ran(self) -> str:
+        if not self.launched:
+            return "not run"
+        counts = Counter(run.status for run in self.runs)
+        order: tuple[Status, ...] = ("passed", "failed", "skipped")
+        return ", ".join(f"{counts[status]} {status}" for status in order if counts[status])
+
+    @property
+    def outcome(self) -> str:
+        """Such as "built, not run: no GPU" or "run here, not built here: 10 passed"."""
+        if self.build and self.build.status != "passed":
+            return f"{self.built}: {self.build.reason}"
+        if not self.launched:
+            return f"{self.built}, not run" + (f": {'; '.join(self.skips)}" if self.runs else "")
+        return f"{self.built} and run: {self.ran}" if self.build else f"run here, not built here: {self.ran}"
+
+
+def subjects(record: Record) -> list[Subject]:
+    builds = {build.cell: build for build in record.builds}
+    installs = {install.name: install for install in record.installs}
+    runs: dict[str, list[Run]] = {name: [] for name in [*builds, *installs]}
+    for run in record.runs:
+        runs.setdefault(run.install, []).append(run)
+    return [Subject(name, builds.get(name), installs.get(name), tuple(own)) for name, own in runs.items()]

@@ -1,0 +1,91 @@
+"""Phrases that all reports share."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchenv.base.names import count
+from benchenv.record.model import Build, Finding, Host, Install, Run
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Failure:
+    stage: str
+    findings: tuple[Finding, ...]
+    log: str | None
+    rerun: str
+
+
+def one_line(text: str) -> str:
+    """Text without the control characters that could steer a terminal or break XML."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def failure_of(entry: Build | Run, folder: Path = Path()) -> Failure:
+    """Paths are given from `folder`, the place of the record."""
+    stage = entry.stage if isinstance(entry, Run) else "build" + (f" ({entry.step})" if entry.step else "")
+    rerun = f"bash {shlex.quote(str(folder / entry.script))}" if entry.script else "the same benchenv command"
+    return Failure(stage, entry.findings, str(folder / entry.log) if entry.log else None, rerun)
+
+
+def failure_lines(failure: Failure) -> list[tuple[str, str]]:
+    lines = [("stage", failure.stage)]
+    for finding in failure.findings:
+        lines.append((finding.cause, finding.evidence + (f" (line {finding.line})" if finding.line else "")))
+    lines += [("remedy", finding.remedy) for finding in failure.findings[:1]]
+    return [*lines, *([("log", failure.log)] if failure.log else []), ("rerun", failure.rerun)]
+
+
+def run_label(run: Run) -> str:
+    return run.benchmark + (f" #{run.repeat}" if run.repeat > 1 else "")
+
+
+def size_text(size: int) -> str:
+    for unit, factor in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if size >= factor and size % factor == 0:
+            return f"{size // factor} {unit}"
+    return f"{size} B"
+
+
+def number_text(value: float | None) -> str:
+    return "N/A" if value is None else f"{value:.12g}"
+
+
+def headline(run: Run) -> str:
+    """The best figure of a run: its highest bandwidth, or else its shortest time."""
+    table = next((table for table in run.tables if table.rows), None)
+    if table is None or not table.units:
+        return ""
+    rates = [name for name in table.units if name.startswith(("busbw", "bandwidth"))]
+    metric = [*rates, *table.units][0]
+    measured = [row for row in table.rows if row.metrics.get(metric) is not None] or table.rows
+    row = (max if rates else min)(measured, key=lambda row: row.metrics.get(metric) or 0)
+    best = "" if len(table.rows) == 1 else "highest " if rates else "lowest "
+    text = f"{best}{metric} {number_text(row.metrics.get(metric))} {table.units[metric]}"
+    text += "" if row.size is None else f" at {size_text(row.size)}"
+    return text if table.buffers == "host" else f"{text}, {table.buffers} buffers"
+
+
+def unconfirmed(runs: Iterable[Run]) -> list[str]:
+    """What the passed runs could not show, with the number of runs for each."""
+    counts = Counter(
+        (check.name, check.detail)
+        for run in runs
+        for check in run.checks
+        if run.status == "passed" and check.state == "unconfirmed"
+    )
+    return [f"{name} in {count(number, 'run')}: {detail}" for (name, detail), number in counts.items()]
+
+
+def describe_gpus(host: Host) -> str:
+    return ", ".join(f"{number} x {name}" for name, number in Counter(gpu.name for gpu in host.gpus).items())
+
+
+def describe_install(install: Install) -> str:
+    text = " ".join(filter(None, [install.suite, install.version, f"in {install.location}"]))
+    return text + (f", launched with {install.mpi}" if install.mpi else "")

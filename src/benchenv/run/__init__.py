@@ -1,0 +1,1 @@
+"""Find the binaries of an install and launch them."""

@@ -1,0 +1,119 @@
+"""Make an install ready to test: load it, find its binaries and its launcher."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from benchenv.base import shell
+from benchenv.base.errors import InputError, ToolError
+from benchenv.base.files import absolute, is_program, which
+from benchenv.base.names import place_of
+from benchenv.catalog import Catalog
+from benchenv.config import Existing, Site
+from benchenv.host.modules import ModulesTool, Step, find_modules_tool
+from benchenv.host.stack import describe_mpi
+from benchenv.plan.cells import Cell
+from benchenv.plan.runs import Contents
+from benchenv.record.model import Install
+from benchenv.record.privacy import publishable
+from benchenv.run.binaries import find_binaries, identify
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """An environment, and the bash lines that recreate it."""
+
+    env: Mapping[str, str]
+    setup: tuple[str, ...]
+    modules: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Target:
+    """One suite of an install, ready to launch."""
+
+    name: str
+    origin: Literal["cell", "prefix", "module"]
+    location: Path
+    contents: Contents
+    binaries: Mapping[str, Path]
+    loaded: Loaded
+    mpiexec: Path
+
+    def describe(self, settings: Mapping[str, str]) -> Install:
+        return Install(
+            name=self.name,
+            suite=self.contents.suite.name,
+            version=self.contents.version,
+            accel=self.contents.accel,
+            origin=self.origin,
+            location=str(self.location),
+            modules=self.loaded.modules,
+            mpiexec=str(self.mpiexec),
+            mpi=describe_mpi(self.mpiexec, self.loaded.env),
+            environment=publishable({**self.loaded.env, **settings}),
+        )
+
+
+def load(tool: ModulesTool | None, steps: Sequence[Step], env: Mapping[str, str]) -> Loaded:
+    setup = shell.exports(publishable(env))
+    if tool is None:
+        return Loaded(env, tuple(setup))
+    setup += [*shell.exports({"MODULEPATH": env.get("MODULEPATH", "")}), *tool.shell_lines(steps)]
+    return Loaded(tool.environment(steps, env), tuple(setup), tuple(name for verb, name in steps if verb == "load"))
+
+
+def open_cell(cell: Cell, prefix: Path, loaded: Loaded, mpiexec: str | None, catalog: Catalog) -> Target:
+    root = loaded.env.get("EBROOT" + cell.suite.easybuild_name.upper().replace("-", "MIN"))
+    if not root or Path(root).resolve() != prefix.resolve():
+        raise ToolError(
+            f"loading {loaded.modules[-1]} gave the install in {root}, not the one in {prefix}",
+            fix="Unload the other module of that name, or take its folder off MODULEPATH.",
+        )
+    binaries = find_binaries([prefix], catalog)
+    contents = Contents(cell.suite, cell.version, cell.accel, sorted(binaries))
+    return Target(cell.name, "cell", prefix, contents, binaries, loaded, _launcher(mpiexec, loaded.env))
+
+
+def open_existing(existing: Existing, site: Site, catalog: Catalog, env: Mapping[str, str]) -> list[Target]:
+    only = catalog.suite(existing.suite) if existing.suite else None
+    mpiexec = existing.mpiexec
+    origin: Literal["prefix", "module"]
+    if existing.prefix:
+        prefix = absolute(existing.prefix)
+        if not prefix.is_dir():
+            raise InputError("there is no such folder", place=str(prefix), fix="Correct the prefix.")
+        origin, label, folders, loaded = "prefix", prefix.name, [prefix], load(None, (), env)
+        if not mpiexec and is_program(prefix / "bin/mpiexec"):
+            mpiexec = str(prefix / "bin/mpiexec")
+    else:
+        if options := [name for name in existing.module if name.startswith("-") or not name.strip()]:
+            raise InputError(f"{options[0]!r} is not a module name")
+        tool = find_modules_tool(env)
+        loaded = load(tool, [("load", name) for name in existing.module], env)
+        origin, label, folders = "module", existing.module[-1], tool.own_folders(existing.module[-1], loaded.env)
+
+    binaries = find_binaries(folders, catalog)
+    suites = identify(binaries, catalog, only)
+    if not suites:
+        raise InputError(
+            f"found no binaries of {only.name if only else ', '.join(catalog.suites)}",
+            place=str(existing.prefix or f"module {label}"),
+            fix="Expected executable files such as osu_latency or all_reduce_perf in it or below it.",
+        )
+    launcher = _launcher(mpiexec or site.mpiexec, loaded.env)
+    return [
+        Target(f"{each.suite.name}@{label}", origin, folders[0], each, binaries, loaded, launcher) for each in suites
+    ]
+
+
+def _launcher(chosen: str | None, env: Mapping[str, str]) -> Path:
+    found = which(chosen, env) if chosen else which("mpiexec", env) or which("mpirun", env)
+    if not found:
+        raise ToolError(
+            f"the launcher {chosen or 'mpiexec'} was not found, or is not executable",
+            place=place_of(chosen or ""),
+            fix="Name the mpiexec of the MPI that the binaries were built with: --mpiexec PATH.",
+        )
+    return found

@@ -1,0 +1,2 @@
+name: host
+source: Whatever is installed where the build runs.
