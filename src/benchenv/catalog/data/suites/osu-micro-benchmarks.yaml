@@ -58,7 +58,7 @@ rules:
 
 profiles:
   smoke: -m 1:65536 -i 10 -x 2
-  full: -m 1:1048576 -i 20 -x 2
+  full: -m 1:1048576 -i 10 -x 2
 
 smoke:
   - osu_hello
