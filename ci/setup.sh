@@ -36,6 +36,7 @@ pip_install() { quietly "$VENV/bin/python" -m pip install --constraint "$ROOT/ci
 conda_install() {
     local prefix=$1 program
     shift
+    have micromamba || have mamba || have conda || [ -x "$VENV/bin/python" ] || return
     say "installing conda-forge's $*"
     rm -rf "$prefix"
     for program in micromamba mamba conda; do
@@ -44,8 +45,7 @@ conda_install() {
             return
         fi
     done
-    [ -x "$VENV/bin/python" ] && pip_install py-rattler &&
-        quietly "$VENV/bin/python" "$ROOT/ci/conda_install.py" "$prefix" "$@"
+    pip_install py-rattler && quietly "$VENV/bin/python" "$ROOT/ci/conda_install.py" "$prefix" "$@"
 }
 
 find_python() {

@@ -13,6 +13,7 @@ _DATATYPE_BYTES = {"MPI_CHAR": 1, "MPI_INT": 4, "MPI_FLOAT": 4, "MPI_DOUBLE": 8}
 _NCCL_BLOCK = 16
 
 _LAUNCHER = "Launch with the mpiexec of the MPI that the binaries are linked to; nccl-tests must be built with MPI=1."
+_WRONG_PROGRAM = "Check what the file of that name really starts."
 _CUT_SHORT = "The benchmark stopped early or was given other sizes. The end of the log may say why."
 
 
@@ -30,7 +31,12 @@ def _tables(spec: RunSpec, tables: Sequence[Table]) -> Result:
     for table in tables:
         if table.suite not in dialects or table.benchmark not in (None, name):
             detail = f"the output is that of {table.benchmark or table.suite}, not {name}"
-            return Result("failed", detail, "wrong-program", "Check what the file of that name really starts.")
+            return Result("failed", detail, "wrong-program", _WRONG_PROGRAM)
+        # OSU's titles differ between versions, but a bandwidth test always measures a rate and no other test does.
+        rate = any(metric.startswith(("bandwidth", "message_rate")) for metric in table.units)
+        if spec.suite.dialect == "osu" and table.units and rate != ("bw" in name):
+            detail = f"{name} printed a table of {next(iter(table.units))}"
+            return Result("failed", detail, "wrong-program", _WRONG_PROGRAM)
     kinds = {(table.datatype, table.variant) for table in tables}
     if len(tables) > (len(kinds) if request.datatypes or request.tables > 1 else 1):
         detail = f"{len(tables)} separate runs printed results, so the processes did not form one job"
@@ -115,7 +121,8 @@ def _ranks(spec: RunSpec, tables: Sequence[Table]) -> Result:
             alone = table.ranks == 1 or numbers.count(0) > 1
             detail = f"{count(len(set(numbers)) or table.ranks or 0, 'rank')} in the job, {spec.ranks} asked for"
             return Result("failed", detail, "independent-single-rank-runs" if alone else "wrong-rank-count", _LAUNCHER)
-    if all(table.ranks for table in tables):
+    # osu_mbw_mr can be told to use fewer pairs than there are, so only a match says anything.
+    if all(table.ranks or table.pairs == spec.ranks / 2 for table in tables):
         return Result("passed", count(spec.ranks, "rank"))
     if spec.suite.dialect != "osu":
         return Result("failed", "the output does not list its ranks", "wrong-rank-count", _CUT_SHORT)

@@ -18,6 +18,7 @@ class Draft:
     datatype: str | None = None
     buffers: Literal["host", "cuda", "rocm", "device"] = "host"
     ranks: int | None = None
+    pairs: int | None = None
     avg_busbw: float | None = None
     #: The name of each word of a row. None until the heading is seen.
     columns: list[str] | None = None

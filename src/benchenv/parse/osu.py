@@ -77,7 +77,7 @@ class OsuReader(Reader):
         elif _HEADING.match(text):
             self._heading(line)
         elif pairs := _PAIRS.match(text):
-            self.draft.ranks = 2 * int(pairs[1])
+            self.draft.pairs = int(pairs[1])
         elif startup := _HELLO.fullmatch(text) or _INIT.fullmatch(text):
             self._startup([int(number) for number in startup.groups()])
         else:

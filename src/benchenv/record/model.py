@@ -57,6 +57,7 @@ class Table(Struct, frozen=True):
     datatype: str | None = None
     buffers: Literal["host", "cuda", "rocm", "device"] = "host"
     ranks: int | None = None
+    pairs: int | None = None
     placements: tuple[Placement, ...] = ()
     versions: dict[str, str] = {}
     avg_busbw: float | None = None

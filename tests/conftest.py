@@ -1,0 +1,68 @@
+import os
+import shutil
+import sysconfig
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import STATE, Result, require
+
+from benchenv.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_environment(tmp_path_factory):
+    """Keep the tests away from the machine's EasyBuild settings, modules and GPUs, and MPI on loopback."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("EASYBUILD_", "EBROOT", "BASH_FUNC_")) or name in ("MODULEPATH", "LOADEDMODULES"):
+                patch.delenv(name)
+        for name in ("XDG_CONFIG_HOME", "XDG_CONFIG_DIRS"):
+            patch.setenv(name, str(tmp_path_factory.getbasetemp()))
+        patch.setenv("PATH", f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}")
+        patch.setenv("TMPDIR", str(tmp_path_factory.mktemp("tmp")))
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        patch.setenv("ROCR_VISIBLE_DEVICES", "")
+        patch.setenv("OMPI_MCA_oob_tcp_if_include", "lo")
+        patch.setenv("OMPI_MCA_btl_tcp_if_include", "lo")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EASYBUILD_PREFIX", str(tmp_path / "eb"))
+
+
+@pytest.fixture
+def cli(capfd, tmp_path, monkeypatch):
+    """Call the command in this process, which is quicker than starting it."""
+    monkeypatch.setattr("signal.signal", lambda *args: None)
+
+    def call(*args):
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, args)))
+        return Result(stop.value.code or 0, *capfd.readouterr(), tmp_path / "benchenv-results")
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def mpiexec():
+    require(shutil.which("mpicc"), "an MPI")
+    return require(shutil.which("mpiexec"), "mpiexec")
+
+
+@pytest.fixture(scope="session")
+def mvapich():
+    require((STATE / "mvapich/bin/mpiexec").exists(), "conda-forge's mvapich")
+    return STATE / "mvapich"

@@ -1,0 +1,147 @@
+"""`run` with a real mpiexec: on the real OSU binaries, and on scripts that misbehave in their place."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import jsonschema
+import psutil
+import pytest
+from support import ROOT, benchenv, causes, command, program, write
+from support.logs import osu
+
+GOOD = f"cat <<'END'\n{osu()}END"
+HANG = 'setsid sleep 600 & echo $$ $! >>"$PIDS"; trap "" TERM; sleep 600'
+
+
+@pytest.fixture
+def scripted(tmp_path, mpiexec, monkeypatch):
+    """Gives the arguments that run a script as osu_latency. As in OSU, only rank 0 prints."""
+    monkeypatch.setenv("PIDS", str(tmp_path / "pids"))
+
+    def make(body, prefix="osu"):
+        rank = "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
+        program(tmp_path / prefix / "libexec/osu_latency", f"[ {rank} = 0 ] || exec >/dev/null\n{body}")
+        return ["run", "--prefix", prefix, "--benchmark", "osu_latency", "--args", "-m 1:8 -c"]
+
+    return make
+
+
+def survivors():
+    pids = list(map(int, Path("pids").read_text().split()))
+    assert pids
+    return [pid for pid in pids if psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE]
+
+
+def test_real_osu_passes_and_its_script_repeats_the_run(mvapich):
+    launcher = str(mvapich / "bin/mpiexec")
+    chosen = ["--benchmark", "osu_latency", "--benchmark", "osu_allreduce"]
+    result = benchenv("run", "--prefix", mvapich, "--mpiexec", launcher, *chosen, "--out", "here").expect(0)
+    jsonschema.validate(result.record, json.loads((ROOT / "docs/record.schema.json").read_text()))
+    latency, allreduce = result.record["runs"]
+    assert latency["argv"][:3] == [launcher, "-n", "2"]
+    assert [row["size"] for row in allreduce["tables"][0]["rows"]] == [2**n for n in range(2, 17)]
+    assert all(row["valid"] for row in latency["tables"][0]["rows"])
+    assert (result.record["builds"], result.record["installs"][0]["mpi"]) == ([], "MVAPICH 4.1")
+    assert "run here, not built here" in (result.out / "report.md").read_text()
+    again = subprocess.check_output(["bash", result.out / latency["script"]], env={"PATH": os.defpath}, text=True)
+    assert "OSU MPI Latency Test" in again
+
+
+def test_the_full_profile_accounts_for_every_binary(mvapich):
+    result = benchenv("run", "--prefix", mvapich, "--profile", "full", "--timeout", "300").expect(1)
+    runs = {run["benchmark"]: run for run in result.record["runs"]}
+    assert set(runs) == {path.name for path in mvapich.glob("libexec/osu-micro-benchmarks/**/osu_*")}
+    assert [name for name, run in runs.items() if run["status"] == "failed"] == ["osu_fop_latency"]
+    assert (runs["osu_fop_latency"]["exit_status"], causes(runs["osu_fop_latency"])) == (0, ["wrong-results"])
+    assert all(run["reason"].startswith("needs") for run in runs.values() if run["status"] == "skipped")
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "args", "cause"),
+    [
+        ("osu_latency", "-m 1:16 -i 2 -x 1 -T all -z -c", None),
+        ("osu_acc_latency", "-m 1:16 -i 2 -x 1 -T all -c", None),
+        ("osu_iallreduce", "-m 3:40 -i 2 -x 1 -f", None),
+        ("osu_mbw_mr", "-m 1:4 -V", None),
+        ("osu_barrier", "-i 2 -x 1 -f -z -c", None),
+        ("osu_neighbor_alltoall", "-m 1:4 -i 2 -x 1 -c", None),
+        ("osu_allreduce", "-m 1:2", "no-rows"),
+        ("osu_bw", "-m 1:4 D D", "device-buffers-ignored"),
+        ("osu_put_bw", "-c", "error-message"),
+    ],
+)
+def test_real_osu_with_other_options(cli, mvapich, benchmark, args, cause):
+    ranks = 3 if "neighbor" in benchmark else 2
+    result = cli("run", "--prefix", mvapich, "--benchmark", benchmark, "--args", args, "--ranks", ranks)
+    assert causes(result.expect(1 if cause else 0).run)[:1] == ([cause] if cause else [])
+
+
+def test_the_launcher_of_another_mpi_is_caught(cli, mvapich, mpiexec):
+    result = cli("run", "--prefix", mvapich, "--mpiexec", mpiexec, "--benchmark", "osu_hello", "--timeout", "20")
+    assert result.expect(1).run["status"] == "failed"
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (f"{GOOD}\nsleep 0.5; exit 7", "exit-status"),
+        (f"cat <<'END'\n{osu(sizes=(1, 2, 4))}END", "missing-sizes"),
+        ("", "no-output"),
+    ],
+    ids=["exit-7", "stops-early", "silent"],
+)
+def test_a_misbehaving_benchmark_fails(cli, scripted, body, cause):
+    result = cli(*scripted(body)).expect(1)
+    assert (result.run["status"], causes(result.run)) == ("failed", [cause])
+    assert f"log: benchenv-results/{result.run['log']}" in result.stdout
+    assert cli("report", result.out, "--format", "junit").expect(1).stdout == (result.out / "junit.xml").read_text()
+
+
+@pytest.mark.parametrize("launcher", ["system", "hydra"])
+def test_a_hang_fails_and_leaves_no_process(cli, scripted, mvapich, mpiexec, launcher):
+    chosen = mpiexec if launcher == "system" else mvapich / "bin/mpiexec"
+    result = cli(*scripted(f"{GOOD}\n{HANG}"), "--timeout", "3", "--mpiexec", chosen).expect(1)
+    assert causes(result.run)[0] == "hang"
+    assert survivors() == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_ends_the_ranks_and_is_no_pass(scripted, number):
+    args = scripted(f"if [ -e ran ]; then {HANG}; fi\n{GOOD}\nsleep 1; touch ran")
+    with subprocess.Popen(command(*args, "--repeat", "3", "--allow-skips"), stdout=subprocess.DEVNULL) as child:
+        while not Path("pids").exists() and child.poll() is None:
+            time.sleep(0.05)
+        assert "another benchenv" in benchenv(*args).expect(2).stderr
+        child.send_signal(number)
+    record = json.loads(Path("benchenv-results/record.json").read_text())
+    assert (child.returncode, record["finished"], survivors()) == (3, None, [])
+    assert [run["status"] for run in record["runs"]] == ["passed", "skipped", "skipped"]
+
+
+def test_each_repeat_is_a_run_and_earlier_results_are_kept(cli, scripted):
+    args = scripted(GOOD)
+    first = cli(*args, "--repeat", "2").expect(0).record
+    assert len({run["log"] for run in first["runs"]}) == 2
+    result = cli(*args).expect(0)
+    (kept,) = result.out.glob("previous/*/record.json")
+    assert json.loads(kept.read_text()) == first
+    assert (kept.parent / first["runs"][1]["log"]).exists()
+
+
+def test_odd_paths_and_values_arrive_unchanged_and_secrets_are_not_published(cli, scripted, monkeypatch):
+    value = "a 'b' $(touch hacked)"
+    monkeypatch.setenv("DB_PASS", "hunter22")
+    write(Path("benchenv.yaml"), json.dumps({"run": {"env": {"NCCL_X": value, "MY_TOKEN": "t0ps3cret"}}}))
+    args = scripted('printf %s "$NCCL_X" >seen; echo "ERROR: $DB_PASS $MY_TOKEN"', prefix="my $(dir) 'x'")
+    result = cli(*args).expect(1)
+    assert Path("seen").read_text() == result.record["installs"][0]["environment"]["NCCL_X"] == value
+    Path("seen").unlink()
+    subprocess.run(["bash", result.out / result.run["script"]], env={**os.environ, "MY_TOKEN": "x"}, check=True)
+    assert (Path("seen").read_text(), Path("hacked").exists()) == (value, False)
+    assert result.run["reason"] == "ERROR: *** ***"
+    for name in ("record.json", "report.md", "junit.xml", result.run["script"]):
+        assert not any(secret in (result.out / name).read_text() for secret in ("hunter22", "t0ps3cret"))

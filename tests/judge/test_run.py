@@ -1,0 +1,118 @@
+import pytest
+from support import shared
+from support.logs import GPU_HOST, judge, nccl, osu, spec
+
+LATENCY = spec("osu_latency", "-m 1:8 -c")
+ON_GPU = {"suite": "nccl-tests", "accel": "cuda", "host": GPU_HOST}
+NCCL = spec("all_reduce_perf", "-b 8 -e 32 -f 2", **ON_GPU)
+HELLO = "# OSU MPI Hello World Test v7.5\nThis is a test with {} processes\n"
+
+
+def states(judgement):
+    return {check.name: check.state for check in judgement.checks}
+
+
+@pytest.mark.parametrize(
+    ("run", "text"),
+    [
+        (LATENCY, osu()),
+        (LATENCY, osu(sizes=(0, 1, 2, 4, 8))),
+        (LATENCY, "[17.1] UCX  WARN  unused variable\n" + osu()),
+        (spec("osu_allreduce", "-m 1:8 -c"), osu((4, 8), "MPI Allreduce Latency", "MPI_INT")),
+        (spec("osu_latency", "-m 1:8 -c D D"), osu(title="MPI-CUDA Latency")),
+        (spec("osu_hello"), HELLO.format(2)),
+        (NCCL, nccl()),
+        (NCCL, nccl(sizes=(0, 0, 32))),
+        (spec("all_reduce_perf", "-b 8 -e 16 -f 2 -d all", **ON_GPU), nccl(sizes=(8, 16, 8, 16))),
+    ],
+)
+def test_good_output_passes(run, text):
+    judgement = judge(run, text)
+    assert (judgement.status, judgement.findings) == ("passed", ())
+
+
+@pytest.mark.parametrize(
+    ("run", "text", "cause"),
+    [
+        (LATENCY, "", "no-output"),
+        (LATENCY, "all good\n", "no-output"),
+        (LATENCY, osu(sizes=()), "no-rows"),
+        (LATENCY, osu(sizes=(1, 2, 4)), "missing-sizes"),
+        (LATENCY, osu(sizes=(1, 4, 8)), "missing-sizes"),
+        (LATENCY, osu(sizes=(1, 1, 2, 2, 4, 4, 8, 8)), "missing-sizes"),
+        (LATENCY, osu(sizes=(1, 2, 4, 8, 16)), "missing-sizes"),
+        (LATENCY, osu().replace("4.25", "-nan"), "no-measurement"),
+        (LATENCY, osu(validation="Fail"), "wrong-results"),
+        (LATENCY, osu(validation=""), "validation-off"),
+        (LATENCY, osu() + "FAILED: 1 of the 1 combinations failed.\n", "wrong-results"),
+        (LATENCY, osu() + "[node1:7] Signal: Segmentation fault (11)\n", "crash"),
+        (LATENCY, osu() + "ERROR: radius too large. Aborting!\n", "error-message"),
+        (LATENCY, osu() + osu(), "independent-single-rank-runs"),
+        (LATENCY, nccl(), "wrong-program"),
+        (LATENCY, osu().replace("Avg Latency(us)", "Bandwidth (MB/s)"), "wrong-program"),
+        (spec("osu_latency", "-m 1:8 -c -T all"), osu(), "incomplete"),
+        (spec("osu_latency", "-m 1:8 -c D D"), osu(), "device-buffers-ignored"),
+        (spec("osu_latency", "-m 1:8 -c -d rocm D D"), osu(title="MPI-CUDA Latency"), "device-buffers-ignored"),
+        (spec("osu_hello"), HELLO.format(1) * 2, "independent-single-rank-runs"),
+        (spec("osu_hello"), HELLO.format(3), "wrong-rank-count"),
+        (spec("osu_hello"), HELLO.splitlines()[0] + "\n", "no-rows"),
+        (NCCL, nccl(wrong="3"), "wrong-results"),
+        (NCCL, nccl(footer="2 FAILED"), "wrong-results"),
+        (NCCL, nccl(wrong="N/A"), "validation-off"),
+        (NCCL, nccl(sizes=(8, 16)), "missing-sizes"),
+        (NCCL, nccl(ranks=(0,)) * 2, "independent-single-rank-runs"),
+        (NCCL, nccl(ranks=()), "wrong-rank-count"),
+        (NCCL, nccl().replace("node1 device  1", "node2 device  1"), "wrong-hosts"),
+    ],
+)
+def test_exit_0_does_not_save_bad_output(run, text, cause):
+    judgement = judge(run, text)
+    assert judgement.status == "failed"
+    assert cause in [finding.cause for finding in judgement.findings]
+    assert "failed" in states(judgement).values()
+
+
+def test_good_output_does_not_save_a_bad_end():
+    assert judge(LATENCY, osu(), 7).reason == "exit status 7"
+    assert judge(LATENCY, osu(), -11).reason == "killed by SIGSEGV"
+    assert judge(LATENCY, osu(), 0, "time limit").findings[0].cause == "hang"
+
+
+@pytest.mark.parametrize(("run", "text"), [(LATENCY, osu()), (NCCL, nccl())], ids=["osu", "nccl"])
+def test_a_log_cut_anywhere_fails(run, text):
+    assert {judge(run, text[:length]).status for length in range(len(text))} == {"failed"}
+
+
+def test_what_the_output_cannot_show_is_unconfirmed():
+    judgement = judge(spec("osu_bcast", "-m 1:8"), osu(title="MPI Broadcast Latency", validation=""))
+    assert judgement.status == "passed"
+    assert {name for name, state in states(judgement).items() if state == "unconfirmed"} == {
+        "ranks",
+        "hosts",
+        "validation",
+    }
+
+
+def test_one_gpu_does_not_prove_communication():
+    judgement = judge(spec("all_reduce_perf", "-b 8 -e 32 -f 2", ranks=1, **ON_GPU), nccl(ranks=(0,)))
+    assert (judgement.status, states(judgement)["communication"]) == ("passed", "unconfirmed")
+
+
+@pytest.mark.parametrize(
+    ("log", "run", "status"),
+    [
+        ("corpus/osu-bw-cuda-v7.5-gh200-slingshot", spec("osu_bw", "-c D D"), "passed"),
+        ("corpus/osu-run-bw-device-args-ignored", spec("osu_bw", "-m 8:32 D D"), "failed"),
+        ("corpus/osu-run-fop-validate-failed-exit0", spec("osu_fop_latency"), "failed"),
+        ("corpus/osu-run-alltoall-killed", spec("osu_alltoall", ""), "failed"),
+        (
+            "corpus/rccl-allreduce-mi300x-1node",
+            spec("all_reduce_perf", "-b 8 -e 8G -f 2", "rccl-tests", ranks=8),
+            "passed",
+        ),
+        ("failures/run-wrong-results", spec("all_reduce_perf", "-b 1M -e 4M -f 2 -g 2", **ON_GPU), "failed"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_real_logs(log, run, status):
+    assert judge(run, shared(f"{log}.log").read_text()).status == status

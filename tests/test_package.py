@@ -1,0 +1,37 @@
+import json
+import subprocess
+import sys
+import zipfile
+
+from support import ROOT
+
+import benchenv
+from benchenv.record.store import record_schema, to_json
+
+
+def test_every_public_name_exists_and_is_documented():
+    manual = (ROOT / "docs/python.md").read_text()
+    assert [name for name in benchenv.__all__ if getattr(benchenv, name) is None or name not in manual] == []
+
+
+def test_help_loads_no_heavy_library():
+    argv = [sys.executable, "-X", "importtime", "-m", "benchenv", "--help"]
+    imported = {line.split()[-1] for line in subprocess.run(argv, capture_output=True, text=True).stderr.splitlines()}
+    assert imported & {"click", "easybuild", "jinja2", "msgspec", "psutil", "rich", "yaml"} == {"click"}
+
+
+def test_the_published_schema_is_current():
+    """To update it: python ci/write_schema.py"""
+    assert json.loads((ROOT / "docs/record.schema.json").read_text()) == json.loads(to_json(record_schema()))
+
+
+def test_the_wheel_works_without_the_checkout(tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site/packages/here")
+        assert "benchenv/py.typed" in wheel.namelist()
+    code = "import benchenv.cli as cli; print(cli.__file__); cli.main(['generate', '--suite', 'canary,osu'])"
+    env = {"PYTHONPATH": str(tmp_path / "site/packages/here")}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
+    assert printed.startswith(str(tmp_path))
+    assert "benchenv-canary-1.0-gompi-2025b.eb" in printed
