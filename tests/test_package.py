@@ -1,9 +1,12 @@
 import json
+import re
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
-from support import ROOT
+import pytest
+from support import ROOT, write
 
 import benchenv
 from benchenv.record.store import record_schema, to_json
@@ -35,3 +38,19 @@ def test_the_wheel_works_without_the_checkout(tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
     assert printed.startswith(str(tmp_path))
     assert "benchenv-canary-1.0-gompi-2025b.eb" in printed
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/config.md"])
+def test_the_manuals_configs_are_valid(cli, page):
+    (config,) = blocks(page, "yaml")
+    write(Path("benchenv.yaml"), config)
+    assert "build nccl-tests" in cli("plan").expect(0).stdout
+
+
+def test_the_manuals_python_example(mpiexec):
+    (code,) = blocks("docs/python.md", "python")
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "canary_mpi passed\nPASSED\n"

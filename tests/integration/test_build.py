@@ -66,9 +66,15 @@ def test_someone_elses_install_is_replaced_only_on_request(cli):
     assert cli("test", *CANARY, "--rebuild").expect(0).run["status"] == "passed"
 
 
-@pytest.mark.parametrize("setting", ["FETCH", "EXTENDED_DRY_RUN", "DRY_RUN", "MODULE_ONLY"])
-def test_eb_doing_nothing_is_not_a_build(cli, monkeypatch, setting):
-    monkeypatch.setenv(f"EASYBUILD_{setting}", "1")
+@pytest.mark.parametrize("setting", ["fetch", "dry-run"])
+def test_settings_that_build_nothing_are_refused(cli, setting):
+    write(Path("benchenv.yaml"), f"site: {{eb_args: --{setting}}}")
+    assert f"--{setting}, so it would build nothing" in cli("test", *CANARY).expect(2).stderr
+
+
+@pytest.mark.parametrize("setting", ["--extended-dry-run", "--module-only", "--stop=build"])
+def test_eb_doing_nothing_is_not_a_build(cli, setting):
+    write(Path("benchenv.yaml"), f"site: {{eb_args: {setting}}}")
     result = cli("test", *CANARY).expect(1)
     assert (result.build["status"], result.run["status"]) == ("failed", "skipped")
 
@@ -95,7 +101,7 @@ def test_a_module_that_does_not_load_fails_its_runs(cli):
 @pytest.mark.parametrize("scheme", ["EasyBuildMNS", "HierarchicalMNS"])
 @pytest.mark.parametrize("tool", ["Lmod", "EnvironmentModules"])
 def test_a_real_toolchain_is_built_only_with_robot(cli, tmp_path, monkeypatch, tool, scheme):
-    settings = {"EASYBUILD_MODULE_NAMING_SCHEME": scheme, "EASYBUILD_ROBOT": ""}
+    settings = {"EASYBUILD_MODULE_NAMING_SCHEME": scheme, "EASYBUILD_ROBOT": str(tmp_path / "robot")}
     for name, value in (settings | ({} if tool == "Lmod" else environment_modules())).items():
         monkeypatch.setenv(name, value)
     toolchain = system_gompi(tmp_path)
@@ -133,7 +139,7 @@ def test_init_writes_a_config_that_doctor_accepts_and_whose_examples_are_valid(c
     assert "needs gompi/2025b" in cli("doctor", "--toolchain", "gompi/2025b").expect(2).stdout
     cli("init").expect(2)
 
-    matrix = text[: text.index("\n\n")]
+    matrix = text[: text.index("\n\n")].replace("[canary]", "[canary, osu]")
     for key in ("gpu_archs", "versions", "include", "exclude"):
         write(Path("benchenv.yaml"), matrix.replace(f"# {key}:", f"{key}:"))
         cli("plan").expect(0)

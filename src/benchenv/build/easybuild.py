@@ -128,7 +128,7 @@ class EasyBuild:
             message = answer.error or f"eb ended with status {outcome.exit_status}"
             return _failed(replace(entry, step=answer.step), explain_failure(recipe, message, answer.output))
         if not answer.stamped or not Path(place.module_file).is_file():
-            remedy = "Turn off the EasyBuild setting that skips steps, such as module-only, fetch, stop or a dry run."
+            remedy = "Turn off the EasyBuild setting that skips steps, such as module-only, stop or extended-dry-run."
             return _failed(entry, Finding("nothing-built", "error", "eb exited 0 without building the cell", remedy))
         if absent := lacking(recipe, Path(place.prefix)):
             evidence = f"the install lacks {', '.join(absent)}"

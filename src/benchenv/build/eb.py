@@ -22,6 +22,7 @@ from benchenv.host.modules import VARIABLE, ModulesTool, Step, find_modules_tool
 
 _HOOKS = Path(__file__).with_name("benchenv_hooks.py")
 _SETTING = re.compile(r"^([\w-]+) +\(([CDEF])\) = (.*)$", re.MULTILINE)
+_BUILDS_NOTHING = ("dry-run", "dry-run-short", "fetch", "fetch-all", "missing-modules")
 _SURVEY_SECONDS = 1800
 
 
@@ -99,6 +100,8 @@ def find_eb(site: Site, env: Mapping[str, str]) -> Eb:
     settings = {name: value for name, _, value in _SETTING.findall(shown.stdout)}
     if "rpath" not in settings:
         raise ToolError(f"{program} is not EasyBuild 5 or later", fix="Upgrade it, or point site.eb at a newer one.")
+    if idle := [name for name in _BUILDS_NOTHING if settings.get(name) == "True"]:
+        raise InputError(f"EasyBuild is configured with --{idle[0]}, so it would build nothing", fix="Turn that off.")
 
     tool = find_modules_tool(env, settings.get("modules-tool"))
     extra[VARIABLE[tool.kind]] = str(tool.command)

@@ -23,7 +23,7 @@ matrix:
   {archs_comment}gpu_archs: [{archs}]
   # versions: {{osu: [7.5.1]}}
   # include: [{{suite: rccl-tests, toolchain: rompi/2025a}}]
-  # exclude: [{{toolchain: host, accel: cuda}}]
+  # exclude: [{{suite: osu, accel: none}}]
 
 # Existing installs to test as well.
 # installs:

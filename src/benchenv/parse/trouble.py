@@ -47,7 +47,7 @@ _SIGNS = [
     _Sign(
         "error-message",
         re.compile(
-            r"^(ERROR|Error)\b|^\[\S+\] Error: |Test (CUDA|HIP|NCCL|RCCL) failure|^Invalid (option|.* argument)"
+            r"^(ERROR|Error)\b|^\[\S+\] Error: |Test (CUDA|HIP|NCCL|RCCL) failure|Invalid (option|[a-z ]+ argument) \["
         ),
         "Fix what the message names, then rerun.",
     ),
