@@ -20,6 +20,12 @@ from support import program, write
         (None, ["--suite", "canary", "--benchmark", "osu_bw"], ["--benchmark", "none of the selected"]),
         (None, ["--suite", "osu,canary", "--args", "-c"], ["--args", "cannot suit"]),
         (None, ["--suite", ""], ["--suite", "unknown suite"]),
+        ("matrix:", [], ["benchenv.yaml:1: matrix", "no suites"]),
+        ("site: {sources: absent}", [], ["benchenv.yaml:1: site.sources", "not a folder"]),
+        (None, ["--suite", "canary", "--gpu-arch", "sm_90"], ["--gpu-arch", "Add --accel cuda"]),
+        (None, ["--suite", "canary", "--mpiexec", "/absent"], ["--mpiexec", "not found"]),
+        (None, ["--prefix", ""], ["--prefix", "empty"]),
+        (None, ["--mpiexec", ""], ["--mpiexec", "empty"]),
         (None, ["--repeat", "0"], ["--repeat", "from 1 to"]),
         (None, ["--timeout", "soon"], ["--timeout", "seconds"]),
         (None, ["--profil", "full"], ["--profile"]),
@@ -40,6 +46,19 @@ def test_bad_input_exits_2_with_the_place_and_writes_nothing(cli, command, confi
 def test_a_missing_eb_exits_2(cli):
     write(Path("benchenv.yaml"), "site:\n  eb: /absent/eb")
     assert "benchenv.yaml:2: site.eb: /absent/eb was not found" in cli("build", "--offline").expect(2).stderr
+
+
+def test_options_beat_the_config_whichever_its_ending(cli, mvapich):
+    write(Path("benchenv.yml"), f"installs: {{prefix: {mvapich}}}\nrun: {{benchmarks: osu_hello}}")
+    assert "osu_bw" not in cli("plan").expect(0).stdout
+    assert "osu_bw" in cli("plan", "--profile", "full").expect(0).stdout
+    assert "/absent was not found" in cli("run", "--mpiexec", "/absent").expect(2).stderr
+
+
+def test_someone_elses_report_is_not_overwritten(cli, mvapich):
+    report = write(Path("report.md"), "mine")
+    assert "did not write" in cli("run", "--prefix", mvapich, "--out", ".").expect(2).stderr
+    assert report.read_text() == "mine"
 
 
 def test_two_installs_under_one_prefix_are_not_mixed(cli):

@@ -57,6 +57,13 @@ def test_a_cell_is_reused_only_while_nothing_changes(cli, monkeypatch):
     assert not cli("build", *CANARY).expect(0).build["reused"]
 
 
+def test_odd_paths_work_or_are_refused(cli, monkeypatch):
+    cli("test", *CANARY, "--out", "my $(touch hacked) 'results'").expect(0)
+    assert list(Path().rglob("hacked")) == []
+    monkeypatch.setenv("EASYBUILD_PREFIX", str(Path("a b").absolute()))
+    assert "installpath holds a space" in cli("test", *CANARY).expect(2).stderr
+
+
 def test_someone_elses_install_is_replaced_only_on_request(cli):
     cli("generate", *CANARY, "--toolchain", "host", "--accel", "none").expect(0)
     (theirs,) = Path("easyconfigs").rglob("*.eb")
@@ -85,7 +92,7 @@ def test_the_sites_hooks_run_and_a_compiler_error_is_shown(cli, tmp_path, monkey
     monkeypatch.setenv("EASYBUILD_HOOKS", str(write(tmp_path / "hooks.py", hooks)))
     result = cli("test", *CANARY).expect(1)
     assert "-fno-such-flag" in result.build["reason"]
-    assert "stage: build (build)" in result.stdout
+    assert "stage: build, in EasyBuild's build step" in result.stdout
     assert "unrecognized" in (result.out / result.build["log"]).read_text()
 
 
@@ -137,6 +144,7 @@ def test_init_writes_a_config_that_doctor_accepts_and_whose_examples_are_valid(c
     assert len([line for line in text.splitlines() if line.strip() and not line.lstrip().startswith("#")]) < 10
     assert "Ready" in cli("doctor").expect(0).stdout
     assert "needs gompi/2025b" in cli("doctor", "--toolchain", "gompi/2025b").expect(2).stdout
+    assert "7.5.1.tar.gz" in cli("doctor", "--offline", "--suite", "osu").expect(2).stdout
     cli("init").expect(2)
 
     matrix = text[: text.index("\n\n")].replace("[canary]", "[canary, osu]")

@@ -119,7 +119,7 @@ def test_an_interruption_ends_the_ranks_and_is_no_pass(scripted, number):
         child.send_signal(number)
     record = json.loads(Path("benchenv-results/record.json").read_text())
     assert (child.returncode, record["finished"], survivors()) == (3, None, [])
-    assert [run["status"] for run in record["runs"]] == ["passed", "skipped", "skipped"]
+    assert [run["reason"] for run in record["runs"]] == ["", "interrupted", "not reached"]
 
 
 def test_each_repeat_is_a_run_and_earlier_results_are_kept(cli, scripted):

@@ -17,7 +17,6 @@ def states(judgement):
     [
         (LATENCY, osu()),
         (LATENCY, osu(sizes=(0, 1, 2, 4, 8))),
-        (LATENCY, "[17.1] UCX  WARN  unused variable\n" + osu()),
         (spec("osu_allreduce", "-m 1:8 -c"), osu((4, 8), "MPI Allreduce Latency", "MPI_INT")),
         (spec("osu_latency", "-m 1:8 -c D D"), osu(title="MPI-CUDA Latency")),
         (spec("osu_hello"), HELLO.format(2)),
@@ -47,6 +46,11 @@ def test_good_output_passes(run, text):
         (LATENCY, osu() + "FAILED: 1 of the 1 combinations failed.\n", "wrong-results"),
         (LATENCY, osu() + "[node1:7] Signal: Segmentation fault (11)\n", "crash"),
         (LATENCY, osu() + "ERROR: radius too large. Aborting!\n", "error-message"),
+        (LATENCY, osu() + "[17.1] [n:1 :0] ib.c:171 UCX  ERROR Transport retry count exceeded\n", "error-message"),
+        (LATENCY, osu() + "[node1:123] *** An error occurred in MPI_Finalize\n", "crash"),
+        (LATENCY, osu() + "double free or corruption (!prev)\n", "crash"),
+        (LATENCY, osu(sizes=()) + "".join(f"{size} 0.00 Pass\n" for size in (1, 2, 4, 8)), "no-measurement"),
+        (LATENCY, osu(title="MPI Allreduce Latency"), "wrong-program"),
         (LATENCY, osu() + osu(), "independent-single-rank-runs"),
         (LATENCY, nccl(), "wrong-program"),
         (LATENCY, osu().replace("Avg Latency(us)", "Bandwidth (MB/s)"), "wrong-program"),
@@ -70,6 +74,25 @@ def test_exit_0_does_not_save_bad_output(run, text, cause):
     assert judgement.status == "failed"
     assert cause in [finding.cause for finding in judgement.findings]
     assert "failed" in states(judgement).values()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[17.1] UCX  WARN  network device 'mlx5_0:1' is not available",
+        "ERROR: ld.so: object 'x.so' from LD_PRELOAD cannot be preloaded (cannot open shared object file): ignored.",
+    ],
+)
+def test_a_warning_is_kept_and_does_not_fail_the_run(line):
+    judgement = judge(LATENCY, f"{line}\n{osu()}")
+    assert (judgement.status, [(each.severity, each.evidence) for each in judgement.findings]) == (
+        "passed",
+        [("warning", line)],
+    )
+
+
+def test_evidence_is_never_cut_inside_a_word():
+    assert "hunter" not in judge(LATENCY, f"{'0' * 190} hunter2hunter2\n").reason
 
 
 def test_good_output_does_not_save_a_bad_end():

@@ -33,7 +33,9 @@ def test_impossible_combinations_are_left_out_with_a_reason():
     reasons = {each.cell.removeprefix("osu-micro-benchmarks-"): each.reason for each in result.excluded}
     assert "no CUDA stack" in reasons["7.5-rompi-2025a-cuda"]
     assert "only from 7.3" in reasons["7.2-rompi-2025a-rocm"]
-    assert not any(each.unmet for each in result.excluded)
+    assert all(each.unmet for each in result.excluded)
+    mixed = plan("suites: osu, toolchains: [rompi/2025a, gompi/2025b], accelerators: [cuda, rocm]")
+    assert [each.unmet for each in mixed.excluded] == [False, False]
 
 
 def test_a_suite_that_gets_no_cell_is_unmet_unless_the_user_excluded_it():

@@ -64,8 +64,10 @@ def test_what_does_not_fit_is_skipped_with_a_reason(benchmark, settings, reason)
     assert reason in spec(benchmark, **settings).skip
 
 
-def test_a_smoke_benchmark_that_the_install_lacks_is_not_passed_over():
-    runs = plan_runs(Contents(load_catalog().suite("osu"), "7.5", "none", ["osu_latency"]), RunOptions(), HOST)
+@pytest.mark.parametrize("named", [(), ("osu_latency", "osu_allreduce")])
+def test_a_benchmark_that_the_install_lacks_is_not_passed_over(named):
+    contents = Contents(load_catalog().suite("osu"), "7.5", "none", ["osu_latency"])
+    runs = plan_runs(contents, RunOptions(benchmarks=named), HOST)
     skips = {run.benchmark.name: run.skip for run in runs}
     assert (skips["osu_latency"], skips["osu_allreduce"]) == ("", "not in this install")
 

@@ -56,6 +56,11 @@ def test_secrets_are_hidden_in_quoted_text():
     assert redact(text) == "*** *** https://***@host/a --github-token=*** in /home/me"
 
 
+def test_secrets_among_the_launchers_options_are_hidden():
+    redact = Redactor({}, ["-genv", "LICENSE_TOKEN", "s3cr3tvalue", "--map-by", "socket"])
+    assert redact("s3cr3tvalue socket") == "*** socket"
+
+
 def test_a_secret_cannot_change_a_status():
     entry = cleaned(run("failed", "it failed"), Redactor({"TOKEN": "failed"}))
     assert (entry.status, entry.reason, entry.findings[0].evidence) == ("failed", "it ***", "it ***")

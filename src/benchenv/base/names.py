@@ -33,7 +33,7 @@ def suggest(typed: str, valid: Iterable[str]) -> str:
     by_fold = {name.casefold(): name for name in valid}
     folded = typed.casefold()[:200]
     few = len(by_fold) <= _LISTED_AT_MOST
-    near = difflib.get_close_matches(folded, by_fold, n=1, cutoff=0.5 if few else 0)
+    near = difflib.get_close_matches(folded, by_fold, n=1, cutoff=0.5 if few else 0.2)
     near = near or [name for name in by_fold if folded and folded in name]
     sentences = [f"Did you mean '{by_fold[near[0]]}'?"] if near else []
     if few and by_fold:
@@ -51,6 +51,11 @@ def lookup(kind: str, typed: str, choices: Mapping[str, T]) -> T:
         if name.casefold() == folded:
             return value
     raise unknown(kind, typed, choices)
+
+
+def clip(text: str, length: int) -> str:
+    """Shorten text between words. A word cut in two could be a secret that is then no longer recognised."""
+    return text if len(text) <= length else f"{text[:length].rpartition(' ')[0]} ...".lstrip()
 
 
 def count(number: int, noun: str) -> str:

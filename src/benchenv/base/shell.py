@@ -1,7 +1,16 @@
 """Bash scripts in which every value stays a value."""
 
+import re
 import shlex
 from collections.abc import Iterable, Mapping
+
+from benchenv.base.errors import InputError
+
+
+def require_plain(path: str, what: str, fix: str) -> None:
+    """EasyBuild and make put paths into shell commands unquoted."""
+    if re.search(r"[^\w@%+=,./-]", path):
+        raise InputError(f"{what} holds a space or a character that is special to the shell: {path}", fix=fix)
 
 
 def exports(env: Mapping[str, str]) -> list[str]:

@@ -27,6 +27,8 @@ MAX_VALUES = 100_000
 Words = Annotated[tuple[str, ...], "words"]
 #: Text that is loaded as a `Name`, so that a later stage can say where a wrong one was written.
 Text = Annotated[str, "located"]
+#: A folder that exists.
+Folder = Annotated[Path, "folder"]
 #: A program: a name to look up on PATH, or a path.
 Command = Annotated[str, "command"]
 
@@ -131,7 +133,7 @@ class _Reader:
         for text, (name, value) in ({} if _is_null(node) else self.entries(node, key)).items():
             if text not in fields:
                 raise InputError(f"unknown key {text!r}", place=self.place(name, key), fix=_key_hint(text, fields))
-            if not _is_null(value):
+            if not _is_null(value) or _is_struct(_without_none(fields[text].type)):
                 values[text] = self.read(value, fields[text].type, f"{key}.{text}".lstrip("."))
         for field in fields.values():
             if field.required and field.name not in values:
@@ -150,7 +152,13 @@ class _Reader:
             raise InputError("the value holds a NUL character", place=place)
         if hint == Text:
             return Name(text, place)
+        if hint in (Path, Folder, Command) and not text.strip():
+            raise InputError("the value is empty", place=place)
         if hint is Path:
+            return self.located(text)
+        if hint == Folder:
+            if not self.located(text).is_dir():
+                raise InputError(f"{self.located(text)} is not a folder", place=place)
             return self.located(text)
         if hint == Command:
             return Name(str(self.located(text)) if "/" in text else text, place)

@@ -6,7 +6,10 @@ This file runs in the site's EasyBuild, so it uses Python 3.6 only and does not 
 import hashlib
 import json
 import os
+import shlex
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any, Callable, Dict, List
 
@@ -86,9 +89,15 @@ def _survey(path: str, tool: Any) -> Dict[str, Any]:
         "module_file": app.mod_filepath,
         "prefix": app.installdir,
         "steps": steps,
+        "absent_sources": _absent_sources(app),
         "missing": missing,
         "robot": _robot_would_build(parsed, tool) if missing and _REQUEST["resolve"] else [],
     }
+
+
+def _absent_sources(app: Any) -> List[str]:
+    names = [source["filename"] if isinstance(source, dict) else source for source in app.cfg["sources"]]
+    return [name for name in names if not app.obtain_file(name, no_download=True, warning_only=True)]
 
 
 def _robot_would_build(parsed: Dict[str, Any], tool: Any) -> List[str]:
@@ -115,6 +124,10 @@ def _post_fetch(app: Any) -> None:
             message = "Checksum verification for %s failed: its sha256 is %s, and the catalog has %s"
             raise EasyBuildError(message, path, actual, _REQUEST["source_sha256"])
         _tell(verified=True)
+        # EasyBuild puts these paths into shell commands unquoted.
+        for entry in [*app.src, *app.patches]:
+            if shlex.quote(entry["path"]) != entry["path"]:
+                entry["path"] = shutil.copy(entry["path"], tempfile.mkdtemp())
 
 
 def _post_install(app: Any) -> None:
@@ -153,7 +166,7 @@ def _fail(error: Any) -> None:
 
 
 def _step_noter(step: str) -> Callable[..., None]:
-    return lambda app: _tell(step=step if _is_ours(app) else f"{step} of {app.full_mod_name}")
+    return lambda app: _tell(step=step if _is_ours(app) else f"{app.full_mod_name} {step}")
 
 
 def _add(name: str, ours: Callable[..., None]) -> None:

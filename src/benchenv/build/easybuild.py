@@ -111,7 +111,7 @@ class EasyBuild:
             argv.append(f"--{_ARCHS_OPTION[cell.accel]}={archs}")
         argv += [str(out / FOLDER / recipe.path), *(["--robot"] if self.robot else [])]
 
-        settings = {name: value for name, value in self.eb.env.items() if _shapes_build(name)} | extra
+        settings = {name: value for name, value in self.eb.env.items() if _shapes_build(name, value)} | extra
         script = shell.script(f"Builds {cell.name} again.", shell.exports(settings), argv)
         write_atomically(out / folder / "build.sh", script, executable=True)
         outcome = process.run_logged(argv, out / folder / "build.log", env={**self.eb.env, **extra}, timeout=None)
@@ -150,14 +150,14 @@ class EasyBuild:
         }
 
 
-def _shapes_build(name: str) -> bool:
-    return name in ("MODULEPATH", "PATH") or (name.startswith("EASYBUILD_") and not is_secret(name))
+def _shapes_build(name: str, value: str) -> bool:
+    return name in ("MODULEPATH", "PATH") or (name.startswith("EASYBUILD_") and not is_secret(name, value))
 
 
 def _robot_advice(place: Surveyed) -> str:
     if not place.robot:
-        return "Put them on MODULEPATH, or add their easyconfigs to site.robot_paths and use --robot."
-    return f"Put them on MODULEPATH, or let --robot build {count(len(place.robot), 'module')} first."
+        return "Extend MODULEPATH, or add the missing easyconfigs to site.robot_paths and use --robot."
+    return f"Extend MODULEPATH, or let --robot build {count(len(place.robot), 'module')} first."
 
 
 def _skipped(entry: Build, cause: str, reason: str, remedy: str) -> Build:

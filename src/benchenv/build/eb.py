@@ -16,6 +16,7 @@ from benchenv.base import process
 from benchenv.base.errors import InputError, ToolError
 from benchenv.base.files import which, write_atomically
 from benchenv.base.names import place_of
+from benchenv.base.shell import require_plain
 from benchenv.config import Site
 from benchenv.host.launch import launch_settings
 from benchenv.host.modules import VARIABLE, ModulesTool, Step, find_modules_tool
@@ -37,6 +38,8 @@ class Surveyed(msgspec.Struct, frozen=True):
     #: Direct dependencies with no module, and everything that the robot would build to supply them.
     missing: tuple[str, ...] = ()
     robot: tuple[str, ...] = ()
+    #: Archives that are in no source folder.
+    absent_sources: tuple[str, ...] = ()
 
 
 class Survey(msgspec.Struct, frozen=True):
@@ -69,7 +72,9 @@ class Eb:
         with tempfile.TemporaryDirectory(prefix="benchenv-") as folder:
             argv, extra, answer = self.hooked(request, Path(folder))
             # With --terse and no easyconfig, eb runs the start hook and exits.
-            result = process.capture([*argv, "--terse"], env={**self.env, **extra}, timeout=_SURVEY_SECONDS)
+            result = process.capture(
+                [*argv, "--terse"], env={**self.env, **extra, "TMPDIR": folder}, timeout=_SURVEY_SECONDS
+            )
             if not result.ok or not answer.exists():
                 raise _broken(self.argv[0], result)
             return msgspec.json.decode(answer.read_bytes(), type=Survey)
@@ -94,7 +99,8 @@ def find_eb(site: Site, env: Mapping[str, str]) -> Eb:
     argv = [str(program), *site.eb_args, "--output-style=basic", "--color=never"]
     if site.prefix:
         argv += [f"--prefix={site.prefix}", f"--installpath={site.prefix}"]
-    shown = process.capture([*argv, "--show-config"], env={**env, **extra}, timeout=300)
+    with tempfile.TemporaryDirectory(prefix="benchenv-") as folder:
+        shown = process.capture([*argv, "--show-config"], env={**env, **extra, "TMPDIR": folder}, timeout=300)
     if not shown.ok:
         raise _broken(program, shown)
     settings = {name: value for name, _, value in _SETTING.findall(shown.stdout)}
@@ -102,6 +108,8 @@ def find_eb(site: Site, env: Mapping[str, str]) -> Eb:
         raise ToolError(f"{program} is not EasyBuild 5 or later", fix="Upgrade it, or point site.eb at a newer one.")
     if idle := [name for name in _BUILDS_NOTHING if settings.get(name) == "True"]:
         raise InputError(f"EasyBuild is configured with --{idle[0]}, so it would build nothing", fix="Turn that off.")
+    for name in ("installpath", "buildpath"):
+        require_plain(settings[name], f"EasyBuild's {name}", "Set site.prefix to a folder with a plain name.")
 
     tool = find_modules_tool(env, settings.get("modules-tool"))
     extra[VARIABLE[tool.kind]] = str(tool.command)
@@ -118,8 +126,6 @@ def find_eb(site: Site, env: Mapping[str, str]) -> Eb:
 
 def _joined(folders: Sequence[Path], place: str) -> str:
     for folder in folders:
-        if not folder.is_dir():
-            raise InputError(f"{folder} is not a folder", place=place)
         if ":" in str(folder):
             raise InputError(f"EasyBuild cannot take a path with a colon: {folder}", place=place)
     return ":".join(map(str, folders))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from benchenv.base.names import clip
 from benchenv.recipes.easyconfig import Recipe
 from benchenv.record.model import Finding
 
@@ -28,4 +29,4 @@ def explain_failure(recipe: Recipe, message: str, output: Sequence[str]) -> Find
     else:
         cause, remedy = "build-failed", "Read the end of the log."
         message = next((line.strip() for line in output if _TELLING.search(line)), message)
-    return Finding(cause, "error", message[:_LONGEST_EVIDENCE], remedy)
+    return Finding(cause, "error", clip(message, _LONGEST_EVIDENCE), remedy)

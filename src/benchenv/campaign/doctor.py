@@ -29,7 +29,7 @@ class Item:
     needed: bool = False
 
 
-def examine(plan: Plan) -> list[Item]:
+def examine(plan: Plan, *, offline: bool = False) -> list[Item]:
     host = plan.host
     items = [
         Item("host", True, f"{host.name}: {host.os}, {host.cpus} CPUs ({host.cpu})"),
@@ -44,7 +44,7 @@ def examine(plan: Plan) -> list[Item]:
             parts.setdefault(name, Item(name, name in stack.found, detail, wanted))
     items += parts.values()
     try:
-        items += _easybuild_items(plan)
+        items += _easybuild_items(plan, offline)
     except ToolError as error:
         items.append(Item("EasyBuild", False, f"{error.cause}. {error.fix}", bool(plan.cells)))
     return items + [
@@ -69,7 +69,7 @@ def _probes(catalog: Catalog) -> Sequence[Cell]:
     return plan_cells(Matrix(suites=("canary",), toolchains=labels), catalog).cells
 
 
-def _easybuild_items(plan: Plan) -> Iterator[Item]:
+def _easybuild_items(plan: Plan, offline: bool) -> Iterator[Item]:
     eb = find_eb(plan.config.site, plan.env)
     probes = _probes(plan.catalog)
     survey, places = _survey(eb, [*probes, *plan.cells])
@@ -82,6 +82,8 @@ def _easybuild_items(plan: Plan) -> Iterator[Item]:
     for cell in plan.cells:
         if lacks := _lacks(places[cell.name]):
             yield Item(cell.name, False, lacks, needed=True)
+    for name in dict.fromkeys(name for cell in plan.cells for name in places[cell.name].absent_sources):
+        yield Item(name, False, "put it in site.sources" if offline else "eb will download it", needed=offline)
 
 
 def _lacks(place: Surveyed) -> str:

@@ -13,7 +13,7 @@ from benchenv.base.files import absolute, explained, write_atomically
 from benchenv.build.easybuild import EasyBuild
 from benchenv.build.eb import find_eb
 from benchenv.build.protocol import Installed, PackageManager, When
-from benchenv.campaign.results import Journal, locked, now, set_aside
+from benchenv.campaign.results import Journal, locked, now, require_own, set_aside
 from benchenv.campaign.scope import Plan
 from benchenv.host.stack import find_stack
 from benchenv.judge import judge_run
@@ -29,6 +29,8 @@ from benchenv.run.launch import Job, Local, Mpiexec, Scheduler, prepare_job
 Command = Literal["test", "build", "run"]
 
 _NOT_REACHED = "not reached"
+# The state of a build or run while it goes on, which is left in the record only if it never ends.
+_INTERRUPTED = "interrupted"
 # A run that had to be stopped has failed already, and may have printed rows without end. Only its start is read.
 _FLOOD_BYTES = 2**18
 
@@ -77,9 +79,10 @@ def execute(
     when: When = "never" if command == "run" else "always" if rebuild else "if-needed"
 
     with locked(out):
+        require_own(out)
         write_tree(recipes, out)
         set_aside(out)
-        journal = Journal(header, out, {**plan.env, **plan.options.env})
+        journal = Journal(header, out, plan.redactor)
         campaign = _Campaign(plan, out, journal, progress or _Silent(), Local(), command != "build")
         finished = False
         try:
@@ -121,6 +124,7 @@ class _Campaign:
         installed = {}
         for recipe in recipes:
             self.progress.started(f"build {recipe.cell.name}", self.done, self.total)
+            self.journal.set_build(replace(_planned_build(recipe), reason=_INTERRUPTED))
             entry, install = manager.build(recipe, _planned_build(recipe), self.out, when)
             self._completed(self.journal.set_build(entry))
             if install:
@@ -170,8 +174,12 @@ class _Campaign:
             if not spec.skip:
                 self.progress.started(f"run {spec.benchmark.name} of {target.name}", self.done, self.total)
                 job = prepare_job(target, spec, launcher, options, folder)
-                run = self._judged(_planned_run(target.name, spec), spec, job)
-                self._completed(self.journal.set_run(index, run))
+                log, script = (str(path.relative_to(self.out)) for path in (job.log, job.script))
+                run = replace(
+                    _planned_run(target.name, spec), reason=_INTERRUPTED, argv=job.argv, log=log, script=script
+                )
+                self.journal.set_run(index, run)
+                self._completed(self.journal.set_run(index, self._judged(run, spec, job)))
 
     def _log_folder(self, target: Target) -> Path:
         if target.origin == "cell":
@@ -190,11 +198,8 @@ class _Campaign:
             run,
             status=judgement.status,
             reason=judgement.reason,
-            argv=job.argv,
             exit_status=outcome.exit_status,
             seconds=outcome.seconds,
-            log=str(job.log.relative_to(self.out)),
-            script=str(job.script.relative_to(self.out)),
             checks=judgement.checks,
             findings=judgement.findings,
             tables=tuple(replace(table, benchmark=table.benchmark or run.benchmark) for table in log.tables),

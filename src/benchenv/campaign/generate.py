@@ -31,14 +31,12 @@ def generate(
     """Write `out/easyconfigs/`, or with `check` only compare. Without a matrix it is the default matrix."""
     config = config or Config()
     catalog = load_catalog(config.site.overlay)
-    cells = plan_cells(config.matrix or default_matrix(catalog), catalog, selection)
+    cells = plan_cells(config.matrix or default_matrix(catalog), catalog, selection, implied=not config.matrix)
     recipes = list(map(render_easyconfig, cells.cells))
     changed = tuple(outdated_files(recipes, out))
     if not check:
         write_tree(recipes, out, force=force)
-    # The default matrix is whatever is possible, so nothing that it leaves out was asked for.
-    asked = config.matrix is not None
-    excluded = tuple(each for each in cells.excluded if asked or (each.unmet and selection and selection.suites))
+    excluded = tuple(each for each in cells.excluded if config.matrix or each.unmet)
     return Generated(tuple(out / FOLDER / recipe.path for recipe in recipes), changed, excluded)
 
 

@@ -2,7 +2,7 @@
 
 import fcntl
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
@@ -16,6 +16,7 @@ from benchenv.record.privacy import Redactor
 from benchenv.record.store import FILE_NAME, cleaned, save_record
 from benchenv.report import REPORT_FILES, render_report
 
+_RESULTS = ("logs", *REPORT_FILES, FILE_NAME)
 # Saving a long record after every short run would take longer than the runs.
 _MAX_SHARE_OF_TIME = 0.02
 
@@ -39,6 +40,14 @@ def locked(out: Path) -> Iterator[None]:
         yield
 
 
+def require_own(out: Path) -> None:
+    """Without a record beside them, files with the names of our results are someone else's."""
+    theirs = [name for name in _RESULTS if (out / name).exists()]
+    if theirs and FILE_NAME not in theirs:
+        cause = f"the folder holds {', '.join(theirs)}, which benchenv did not write"
+        raise InputError(cause, place=str(out), fix="Choose another --out.")
+
+
 def set_aside(out: Path) -> None:
     """Move earlier results to `previous/`, so that they are neither lost nor taken for new ones."""
     record = out / FILE_NAME
@@ -48,7 +57,7 @@ def set_aside(out: Path) -> None:
         stamp = datetime.fromtimestamp(record.stat().st_mtime, timezone.utc).strftime("%Y%m%dT%H%M%S.%fZ")
         folder = out / "previous" / stamp
         folder.mkdir(parents=True, exist_ok=True)
-        for name in ("logs", *REPORT_FILES, FILE_NAME):
+        for name in _RESULTS:
             if (out / name).exists():
                 (out / name).rename(folder / name)
 
@@ -56,8 +65,8 @@ def set_aside(out: Path) -> None:
 class Journal:
     """Holds every planned build and run from the start, so that what was never reached shows as not done."""
 
-    def __init__(self, header: Record, out: Path, env: Mapping[str, str]) -> None:
-        self._redact = Redactor(env)
+    def __init__(self, header: Record, out: Path, redact: Redactor) -> None:
+        self._redact = redact
         self._header = cleaned(header, self._redact)
         self._out = out
         self._builds: dict[str, Build] = {}

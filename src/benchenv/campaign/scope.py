@@ -17,7 +17,8 @@ from benchenv.host.stack import find_stack
 from benchenv.plan.cells import Cell, Cells, Selection, plan_cells
 from benchenv.plan.runs import Contents, RunSpec, benchmark_names, plan_runs, require_benchmarks
 from benchenv.record.model import Excluded, Host
-from benchenv.run.installs import Target, open_existing
+from benchenv.record.privacy import Redactor
+from benchenv.run.installs import Target, find_launcher, open_existing
 
 MAX_RUNS = 100_000
 
@@ -37,6 +38,13 @@ class Plan:
     #: By the name of the cell or install. A cell's runs are planned again from what its build really holds.
     runs: Mapping[str, list[RunSpec]]
 
+    @property
+    def redactor(self) -> Redactor:
+        site = self.config.site
+        return Redactor(
+            {**self.env, **self.options.env}, [*site.mpiexec_args, *site.eb_args, *(self.options.args or ())]
+        )
+
 
 def make_plan(config: Config | None = None, selection: Selection | None = None) -> Plan:
     """With no matrix, no installs and no selection, this plans what the host can do without a download."""
@@ -52,6 +60,10 @@ def make_plan(config: Config | None = None, selection: Selection | None = None) 
         matrix = Matrix(suites=("canary",)) if selection else host_matrix(config, host, env)
         installs = installs if selection else found_installs(env)
     cells = plan_cells(matrix, catalog, selection) if matrix else Cells()
+    launcher = config.site.mpiexec
+    # A launcher that is given by name alone may come with a toolchain's modules.
+    if launcher and any("/" in launcher or cell.toolchain.is_host for cell in cells.cells):
+        find_launcher(launcher, env)
     existing = _unique([target for each in installs for target in open_existing(each, config.site, catalog, env)])
 
     contents = {cell.name: Contents.expected_of(cell) for cell in cells.cells}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import click
 from msgspec.structs import fields, replace
 
 from benchenv.base.errors import InputError
@@ -16,8 +17,10 @@ from benchenv.plan.cells import Selection
 
 
 def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selection]:
-    path = flags.get("config") or (Path(FILE_NAME) if Path(FILE_NAME).exists() else None)
+    path = flags.get("config") or _usual_config()
     config = load_config(path) if path else Config()
+    if path and not flags.get("config"):
+        click.echo(f"Using {path}", err=True)
     selection = Selection(*(_names(flags, flag) for flag in ("suite", "version", "toolchain", "accel", "gpu-arch")))
     mpiexec = None if flags.get("mpiexec") is None else Name(flags["mpiexec"], "--mpiexec")
     named = [Existing(prefix=prefix, mpiexec=mpiexec) for prefix in flags.get("prefix", ())]
@@ -27,6 +30,7 @@ def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selectio
     installs = () if selection or (command == "build" and config.matrix) else config.installs
     if mpiexec and not named:
         site = replace(site, mpiexec=mpiexec)
+        installs = tuple(replace(install, mpiexec=mpiexec) for install in installs)
     config = replace(config, site=site, run=_run_options(config.run, flags))
 
     if named and command == "run":
@@ -40,6 +44,15 @@ def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selectio
     if named and not selection and not config.matrix and not config.installs:
         config = replace(config, matrix=Matrix(suites=("canary",)))
     return replace(config, installs=(*installs, *named)), selection
+
+
+def _usual_config() -> Path | None:
+    found = [
+        path for path in (Path(FILE_NAME), Path(FILE_NAME).with_suffix(".yml")) if path.is_symlink() or path.exists()
+    ]
+    if len(found) > 1:
+        raise InputError(f"both {found[0]} and {found[1]} exist", fix="Remove one, or name one with --config.")
+    return found[0] if found else None
 
 
 def _names(flags: Mapping[str, Any], flag: str) -> tuple[str, ...]:
@@ -57,6 +70,6 @@ def _run_options(options: RunOptions, flags: Mapping[str, Any]) -> RunOptions:
     }
     if flags.get("args") is not None:
         changes["args"] = split_words(flags["args"], "--args")
-    if benchmarks := _names(flags, "benchmark"):
-        changes["benchmarks"] = benchmarks
+    if flags.get("benchmark") or flags.get("profile"):
+        changes["benchmarks"] = _names(flags, "benchmark")
     return replace(options, **changes)

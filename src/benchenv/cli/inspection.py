@@ -32,7 +32,7 @@ def doctor_command(**flags: Any) -> int:
     from benchenv.campaign.scope import make_plan
     from benchenv.cli.flags import read_flags
 
-    items = examine(make_plan(*read_flags(flags, "test")))
+    items = examine(make_plan(*read_flags(flags, "test")), offline=flags["offline"])
     width = min(14, max(len(item.name) for item in items))
     for item in items:
         word, colour = ("found", "green") if item.found else ("MISSING", "red") if item.needed else ("absent", "yellow")

@@ -8,7 +8,17 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-PATH = click.Path(path_type=Path)
+
+def _filled(text: str) -> str:
+    """An unset shell variable gives an empty value, which must not be taken for the default or for `.`."""
+    if not str(text).strip():
+        raise ValueError("it is empty")
+    return text
+
+
+TEXT = click.types.FuncParamType(_filled)
+PATH: "click.ParamType[Path]" = click.types.FuncParamType(lambda text: Path(_filled(text)))
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
@@ -43,7 +53,7 @@ def building(command: F) -> F:
     return _together(
         click.option("--robot", is_flag=True, help="Let eb build missing toolchains and dependencies."),
         click.option("--rebuild", is_flag=True, help="Build cells that are installed already, whoever built them."),
-        click.option("--sources", multiple=True, type=PATH, metavar="DIR", help="A folder of release archives."),
+        click.option("--sources", multiple=True, type=FOLDER, metavar="DIR", help="A folder of release archives."),
     )(command)
 
 
@@ -56,7 +66,9 @@ def running(command: F) -> F:
             metavar="NAME",
             help='Test this module. In a hierarchy, name its parents first: "gompi/2025b OSU-Micro-Benchmarks".',
         ),
-        click.option("--mpiexec", metavar="PATH", help="The launcher. [default: the install's own, or from PATH]"),
+        click.option(
+            "--mpiexec", type=TEXT, metavar="PATH", help="The launcher. [default: the install's own, or from PATH]"
+        ),
         click.option(
             "--profile", metavar="smoke|full", help="A few benchmarks of each family, or all. [default: smoke]"
         ),

@@ -1,4 +1,4 @@
-"""Progress on stderr: a live line on a terminal, and a line for each result elsewhere."""
+"""Progress on stderr: a line for each result, and on a terminal a live one for the step under way."""
 
 from __future__ import annotations
 
@@ -44,8 +44,6 @@ class LiveProgress:
             self._console.print(Text(self._counter + one_line(label)))
 
     def finished(self, entry: Build | Run) -> None:
-        if self._live and entry.status != "failed":
-            return
         label = f"run {run_label(entry)} of {entry.install}" if isinstance(entry, Run) else f"build {entry.cell}"
         word = "reused" if isinstance(entry, Build) and entry.reused else entry.status
         took = "" if entry.seconds is None else f" ({entry.seconds:.1f} s)"

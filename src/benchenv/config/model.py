@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from benchenv.base import yamlfile
 from benchenv.base.errors import InputError
-from benchenv.base.yamlfile import Command, Text, Words
+from benchenv.base.yamlfile import Command, Folder, Text, Words
 from benchenv.catalog import Profile
 
 FILE_NAME = "benchenv.yaml"
@@ -82,16 +82,16 @@ class Site(Struct, frozen=True):
     eb_args: Words = ()
     #: Where EasyBuild builds and installs, in place of its own setting.
     prefix: Path | None = None
-    robot_paths: tuple[Path, ...] = ()
-    sources: tuple[Path, ...] = ()
+    robot_paths: tuple[Folder, ...] = ()
+    sources: tuple[Folder, ...] = ()
     overlay: Path | None = None
     mpiexec: Command | None = None
     mpiexec_args: Words = ()
     #: For the host toolchain, where they cannot be found.
-    cuda: Path | None = None
-    nccl: Path | None = None
-    rocm: Path | None = None
-    rccl: Path | None = None
+    cuda: Folder | None = None
+    nccl: Folder | None = None
+    rocm: Folder | None = None
+    rccl: Folder | None = None
 
 
 class Config(Struct, frozen=True):

@@ -10,6 +10,7 @@ from typing import Literal
 from benchenv.base import process
 from benchenv.base.errors import ToolError
 from benchenv.base.files import which
+from benchenv.base.names import clip
 
 #: The names are those of EasyBuild's --modules-tool.
 Kind = Literal["Lmod", "EnvironmentModules"]
@@ -51,8 +52,9 @@ class ModulesTool:
         answer = process.capture(["bash", "-c", code], env=env, timeout=300)
         _, started, listing = answer.stdout.partition(f"\0{_START}\0")
         if not answer.ok or not started:
+            said = re.split(r"Please check the spelling|While processing the following", answer.stderr)[0]
             names = " ".join(argument for verb, argument in steps if verb == "load")
-            raise ToolError(f"cannot load {names}: {' '.join(answer.stderr.split())[:600]}")
+            raise ToolError(f"cannot load {names}: {clip(' '.join(said.split()), 300)}")
         return dict(entry.split("=", 1) for entry in listing.split("\0") if "=" in entry)
 
     def own_folders(self, module: str, env: Mapping[str, str]) -> list[Path]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from benchenv.base import process
 from benchenv.base.errors import InputError
 from benchenv.base.files import which
+from benchenv.base.shell import require_plain
 from benchenv.catalog import Accel
 from benchenv.config import Site
 
@@ -66,6 +67,7 @@ def find_stack(accel: Accel, site: Site, env: Mapping[str, str]) -> Stack:
         if home is None:
             stack.missing[part.label] = f"install it, or set site.{part.key} or ${part.variable} to its prefix"
             continue
+        require_plain(str(home), f"The prefix of {part.label}", f"Set site.{part.key} to a link with a plain name.")
         stack.homes[part.variable] = home
         stack.found[part.label] = f"{_version(part, home, env)} in {home}".strip()
     return stack

@@ -1,5 +1,6 @@
 """The conditions that a run's tables must meet, one function each."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -8,11 +9,12 @@ from benchenv.base.names import count
 from benchenv.plan.runs import RunSpec
 from benchenv.record.model import Table
 
+_COLLECTIVE = re.compile("allreduce|allgather|alltoall|barrier|bcast|gather|reduce|scatter")
 _DATATYPE_BYTES = {"MPI_CHAR": 1, "MPI_INT": 4, "MPI_FLOAT": 4, "MPI_DOUBLE": 8}
 # nccl-tests rounds each size down so that every rank gets whole, aligned blocks of this many bytes.
 _NCCL_BLOCK = 16
 
-_LAUNCHER = "Launch with the mpiexec of the MPI that the binaries are linked to; nccl-tests must be built with MPI=1."
+_LAUNCHER = "Launch with the mpiexec of the MPI that the binaries are linked to, and check that they use MPI."
 _WRONG_PROGRAM = "Check what the file of that name really starts."
 _CUT_SHORT = "The benchmark stopped early or was given other sizes. The end of the log may say why."
 
@@ -32,10 +34,8 @@ def _tables(spec: RunSpec, tables: Sequence[Table]) -> Result:
         if table.suite not in dialects or table.benchmark not in (None, name):
             detail = f"the output is that of {table.benchmark or table.suite}, not {name}"
             return Result("failed", detail, "wrong-program", _WRONG_PROGRAM)
-        # OSU's titles differ between versions, but a bandwidth test always measures a rate and no other test does.
-        rate = any(metric.startswith(("bandwidth", "message_rate")) for metric in table.units)
-        if spec.suite.dialect == "osu" and table.units and rate != ("bw" in name):
-            detail = f"{name} printed a table of {next(iter(table.units))}"
+        if spec.suite.dialect == "osu" and not _is_output_of(name, table):
+            detail = f"{name} printed '{table.title}' with {', '.join(table.units) or 'no table'}"
             return Result("failed", detail, "wrong-program", _WRONG_PROGRAM)
     kinds = {(table.datatype, table.variant) for table in tables}
     if len(tables) > (len(kinds) if request.datatypes or request.tables > 1 else 1):
@@ -49,6 +49,15 @@ def _tables(spec: RunSpec, tables: Sequence[Table]) -> Result:
     return Result("passed", count(len(tables), "whole table"))
 
 
+def _is_output_of(name: str, table: Table) -> bool:
+    """OSU's titles differ between versions. The collective that they name does not, nor whether a rate is measured."""
+    title = table.title.lower().replace("-", "").replace("broadcast", "bcast")
+    rate = any(metric.startswith(("bandwidth", "message_rate")) for metric in table.units)
+    return _COLLECTIVE.findall(title)[:1] == _COLLECTIVE.findall(name)[:1] and (
+        not table.units or rate == ("bw" in name)
+    )
+
+
 def _sizes(spec: RunSpec, tables: Sequence[Table]) -> Result | None:
     shape = spec.benchmark.family.shape
     if shape == "startup":
@@ -58,11 +67,11 @@ def _sizes(spec: RunSpec, tables: Sequence[Table]) -> Result | None:
     if not rows:
         remedy = "Check that the sizes asked for include one at least as large as the datatype."
         return Result("failed", "the table has no rows", "no-rows", remedy)
-    for row in rows:
-        first = next(iter(row.metrics.values()), None)
-        if first is None or first < 0:
-            detail = "no measurement" + (f" at size {row.size}" if row.size is not None else "")
-            return Result("failed", detail, "no-measurement", "The timer gave no usable value. Use more iterations.")
+    values = [next(iter(row.metrics.values()), None) for row in rows]
+    unusable = [row for row, value in zip(rows, values, strict=True) if value is None or value < 0]
+    if unusable or not any(values):
+        detail = f"no measurement at size {unusable[0].size}" if unusable else "every measurement is 0"
+        return Result("failed", detail, "no-measurement", "The timer gave no usable value. Use more iterations.")
     for table in tables:
         if problem := _sweep_problem(spec, table) if shape == "sweep" else _single_problem(table):
             return Result("failed", problem, "missing-sizes", _CUT_SHORT)
@@ -91,7 +100,7 @@ def _sweep_problem(spec: RunSpec, table: Table) -> str:
         if not size - slack <= got <= size:
             return f"size {size} is missing: the row in its place has size {got}"
     if len(printed) < len(wanted):
-        return f"{len(printed)} of {len(wanted)} sizes: {wanted[len(printed)]} to {wanted[-1]} B are missing"
+        return f"{len(printed)} of {len(wanted)} sizes: the table ends before {wanted[len(printed)]} B"
     return f"size {printed[len(wanted)]} was not asked for" if len(printed) > len(wanted) else ""
 
 

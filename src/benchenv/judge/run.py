@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from benchenv.base.names import clip
 from benchenv.judge.checks import CHECKS, Result
 from benchenv.parse import Log
 from benchenv.plan.runs import RunSpec
@@ -27,10 +28,11 @@ def judge_run(spec: RunSpec, log: Log, exit_status: int, stopped_by: str | None 
     if log.tables:
         results |= {name: result for name, check in CHECKS.items() if (result := check(spec, log.tables))}
     else:
-        detail = "no table in the output, which ends: " + " | ".join(line.text[:200] for line in log.tail)
+        detail = "no table in the output, which ends: " + " | ".join(clip(line.text, 200) for line in log.tail)
         remedy = "Run the script to see what the program does."
         results["output"] = Result("failed", detail if log.tail else "it printed nothing", "no-output", remedy)
-    for finding in log.findings:
+    errors = [finding for finding in log.findings if finding.severity == "error"]
+    for finding in errors:
         name = "validation" if finding.cause == "wrong-results" else "log"
         if name not in results or results[name].state != "failed":
             results[name] = Result("failed", finding.evidence, finding.cause, finding.remedy)
@@ -42,7 +44,7 @@ def judge_run(spec: RunSpec, log: Log, exit_status: int, stopped_by: str | None 
     ]
     # Being stopped explains all that follows from it. Otherwise the log's own words come first.
     by_cause: dict[str, Finding] = {}
-    for finding in [*(failures[:1] if stopped_by else []), *log.findings, *failures]:
+    for finding in [*(failures[:1] if stopped_by else []), *errors, *failures]:
         by_cause.setdefault(finding.cause, finding)
     findings = list(by_cause.values())
     if findings and (caveat := spec.suite.caveats.get(spec.benchmark.name)):
@@ -51,7 +53,7 @@ def judge_run(spec: RunSpec, log: Log, exit_status: int, stopped_by: str | None 
         "failed" if findings else "passed",
         findings[0].evidence if findings else "",
         tuple(Check(name, result.state, result.detail) for name, result in results.items()),
-        tuple(findings),
+        (*findings, *(finding for finding in log.findings if finding.severity != "error")),
     )
 
 

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from benchenv.record.model import Finding
+from benchenv.base.names import clip
+from benchenv.record.model import Finding, Severity
 
 # No benchmark prints lines this long. Cutting them keeps every pattern fast on any input.
 _LONGEST_LINE = 2000
@@ -53,10 +54,10 @@ def read_value(word: str) -> float | None:
     return float(word)
 
 
-def error_at(line: Line, cause: str, remedy: str) -> Finding:
-    return Finding(cause, "error", line.text[:_LONGEST_EVIDENCE], remedy, line.number)
+def finding_at(line: Line, cause: str, remedy: str, severity: Severity = "error") -> Finding:
+    return Finding(cause, severity, clip(line.text, _LONGEST_EVIDENCE), remedy, line.number)
 
 
 def unreadable(line: Line) -> Finding:
     remedy = "The line was cut off or mixed with other output. Send debug output to another file and run again."
-    return error_at(line, "unreadable-line", remedy)
+    return finding_at(line, "unreadable-line", remedy)

@@ -1,21 +1,37 @@
-"""Lines that fail a run whatever its exit status."""
+"""Lines that fail a run whatever its exit status, or that its reader should know of."""
 
 import re
 from typing import NamedTuple
 
-from benchenv.parse.lines import Line, error_at
-from benchenv.record.model import Finding
+from benchenv.parse.lines import Line, finding_at
+from benchenv.record.model import Finding, Severity
 
 
 class _Sign(NamedTuple):
     cause: str
     pattern: re.Pattern[str]
     remedy: str
+    severity: Severity = "error"
 
 
 CRASH = "crash"
 
 _SIGNS = [
+    _Sign(
+        "preload-ignored",
+        re.compile(r"ld\.so: object .* cannot be preloaded.*ignored"),
+        "The run went without this library. Correct LD_PRELOAD if it matters.",
+        "warning",
+    ),
+    _Sign(
+        "transport-unavailable",
+        re.compile(r"UCX +WARN .* not available"),
+        "The run used another device or transport than the one that was set. Correct the UCX variables.",
+        "warning",
+    ),
+    _Sign(
+        "library-warning", re.compile(r"\b(UCX|UCC|NCCL) +WARN\b"), "Check whether this affects the result.", "warning"
+    ),
     _Sign(
         "wrong-results",
         re.compile(r"\bFAILED: |DATA VALIDATION ERROR|^# (Out of bounds|Wrong) values\s*: .*FAILED"),
@@ -41,13 +57,15 @@ _SIGNS = [
         re.compile(
             r"BAD TERMINATION|Process received signal|Segmentation fault|Caught signal \d|exited on signal \d"
             r"|MPI_ABORT was invoked|called MPI_Abort|Fatal error in P?MPI_|CANCELLED AT \d"
+            r"|An error occurred in P?MPI_|MPI_ERRORS_ARE_FATAL|core dumped|double free or corruption|terminate called"
         ),
         "A rank crashed or was killed. The lines above this one in the log usually say why.",
     ),
     _Sign(
         "error-message",
         re.compile(
-            r"^(ERROR|Error)\b|^\[\S+\] Error: |Test (CUDA|HIP|NCCL|RCCL) failure|Invalid (option|[a-z ]+ argument) \["
+            r"^(ERROR|Error)\b|\bUC[XC] +(ERROR|FATAL)\b|"
+            r"^\[\S+\] Error: |Test (CUDA|HIP|NCCL|RCCL) failure|Invalid (option|[a-z ]+ argument) \["
         ),
         "Fix what the message names, then rerun.",
     ),
@@ -55,4 +73,5 @@ _SIGNS = [
 
 
 def find_trouble(line: Line) -> Finding | None:
-    return next((error_at(line, sign.cause, sign.remedy) for sign in _SIGNS if sign.pattern.search(line.text)), None)
+    sign = next((sign for sign in _SIGNS if sign.pattern.search(line.text)), None)
+    return finding_at(line, sign.cause, sign.remedy, sign.severity) if sign else None

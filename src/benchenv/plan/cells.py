@@ -12,6 +12,8 @@ from benchenv.catalog.values import within
 from benchenv.config import CellPattern, Matrix
 from benchenv.record.model import Excluded
 
+_AXES = ("suites", "versions", "toolchains", "accelerators")
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -51,7 +53,8 @@ class Selection:
         return any((self.suites, self.versions, self.toolchains, self.accelerators))
 
 
-def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = None) -> Cells:
+def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = None, *, implied: bool = False) -> Cells:
+    """An `implied` matrix is a default that the user did not write, so only the selection was asked for."""
     selection = selection if selection is not None else Selection()
     # The matrix is expanded on its own first, so that its mistakes show whatever is selected.
     whole = _cross(matrix, Selection(), catalog)
@@ -76,13 +79,27 @@ def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = N
             cells[cell.name] = cell
     cells.update((cell.name, cell) for cell in included)
 
-    covered = {cell.suite.name for cell in [*cells.values(), *(cell for cell, _ in unwanted)]}
-    excluded = [Excluded(cell.name, reason, cell.suite.name not in covered) for cell, reason in impossible]
+    for typed in selection.gpu_archs:
+        if catalog.architecture(typed).accel not in {cell.accel for cell in [*crossed, *included]}:
+            fix = f"Add --accel {catalog.architecture(typed).accel}."
+            raise InputError(f"no selected cell is built for {typed}", place=place_of(typed), fix=fix)
+
+    covered = {value for cell in [*cells.values(), *(cell for cell, _ in unwanted)] for value in _axes(cell).items()}
+    asked = [axis for axis in _AXES if getattr(selection, axis) or (getattr(matrix, axis) and not implied)]
+    excluded = [
+        Excluded(cell.name, reason, any((axis, _axes(cell)[axis]) not in covered for axis in asked))
+        for cell, reason in impossible
+    ]
     excluded += [Excluded(cell.name, reason) for cell, reason in unwanted]
     if not cells:
         reasons = "\n".join(f"  {each.cell}: {each.reason}" for each in excluded[:20])
         raise InputError("the selection matches no cell that can be built", fix=reasons)
     return Cells(tuple(cells.values()), tuple(each for each in excluded if each.cell not in cells))
+
+
+def _axes(cell: Cell) -> dict[str, str]:
+    values = (cell.suite.name, f"{cell.suite.name} {cell.version}", cell.toolchain.label, cell.accel)
+    return dict(zip(_AXES, values, strict=True))
 
 
 def _cross(matrix: Matrix, selection: Selection, catalog: Catalog) -> list[Cell]:

@@ -96,10 +96,11 @@ def require_benchmarks(typed: Sequence[str], available: Sequence[Contents]) -> N
 
 
 def _chosen(contents: Contents, version: str, options: RunOptions) -> list[str]:
-    if options.benchmarks:
-        return [name for name in options.benchmarks if name in contents.binaries]
     suite = contents.suite
     accel = contents.accel if contents.accel in suite.accels else suite.accels[0]
+    if options.benchmarks:
+        own = {each.name for each in suite.benchmarks(version, accel) if not each.family.optional}
+        return [name for name in options.benchmarks if name in own or name in contents.binaries]
     required = {each.name for each in suite.required(version, accel)}
     smoke = [name for name in suite.smoke if name in required or name in contents.binaries]
     if options.profile == "smoke":

@@ -79,7 +79,7 @@ class Host(Struct, frozen=True):
 
 
 class Excluded(Struct, frozen=True):
-    """A combination left out of the matrix. `unmet` marks a suite that was asked for and got no cell."""
+    """A combination left out of the matrix. `unmet` if that leaves a value that was asked for with no cell."""
 
     cell: str
     reason: str

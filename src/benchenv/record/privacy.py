@@ -1,7 +1,8 @@
 """Keep credentials out of what gets published."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 _ALLOWED = re.compile(
     r"(NCCL|RCCL|UCX|UCC|OMPI|PRTE|PMIX_MCA|FI|OFI|MPICH|MPIR_CVAR|MV2|MVP|I_MPI|HYDRA|HSA|HCOLL|PSM[23]|OMP)_\w+"
@@ -17,20 +18,22 @@ _SHORTEST_SECRET = 6
 _HIDDEN = "***"
 
 
-def is_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
+def is_secret(name: str, value: str = "") -> bool:
+    return bool(_SECRET_NAME.search(name) or _URL_PASSWORD.search(value))
 
 
 def publishable(env: Mapping[str, str]) -> dict[str, str]:
     """The variables that shape MPI and GPU communication, and no others."""
-    return {name: env[name] for name in sorted(env) if _ALLOWED.fullmatch(name) and not is_secret(name)}
+    return {name: env[name] for name in sorted(env) if _ALLOWED.fullmatch(name) and not is_secret(name, env[name])}
 
 
 class Redactor:
     """Hides the environment's secrets wherever they turn up, as in a log line that is quoted as evidence."""
 
-    def __init__(self, env: Mapping[str, str]) -> None:
-        values = {value for name, value in env.items() if is_secret(name)}
+    def __init__(self, env: Mapping[str, str], words: Sequence[str] = ()) -> None:
+        """`words` are the user's command-line options, which may hold `-genv NAME VALUE` or `--token VALUE`."""
+        pairs = [*env.items(), *((name.replace("-", "_"), value) for name, value in pairwise(words) if "=" not in name)]
+        values = {value for name, value in pairs if is_secret(name)}
         values.update(password for value in env.values() for password in _URL_PASSWORD.findall(value))
         self._secrets = sorted((value for value in values if len(value) >= _SHORTEST_SECRET), key=len, reverse=True)
 

@@ -46,5 +46,6 @@ def _case(entry: Build | Run, group: str) -> TestCase:
         case.result = [Skipped(wording.one_line(entry.reason))]
     if isinstance(entry, Run) and entry.argv:
         output = [shlex.join(entry.argv), *(f"{check.name}: {check.state}: {check.detail}" for check in entry.checks)]
+        output += [f"warning: {note}" for note in wording.warnings([entry])]
         case.system_out = "\n".join(map(wording.one_line, output))
     return case

@@ -85,6 +85,8 @@ def _details(subject: Subject) -> Iterator[str]:
             for run in subject.launched
         ]
         yield _table(("Benchmark", "Status", "Ranks", "Result", "Unconfirmed"), rows)
+    if notes := wording.warnings(subject.runs):
+        yield _bullets(_text(f"Warning: {note}") for note in notes)
     if notes := wording.unconfirmed(subject.runs):
         yield _bullets(_text(f"Unconfirmed: {note}") for note in notes)
     for run in subject.launched:

@@ -63,7 +63,7 @@ class Subject:
         if self.build and self.build.status != "passed":
             return f"{self.built}: {self.build.reason}"
         if not self.launched:
-            return f"{self.built}, not run" + (f": {'; '.join(self.skips)}" if self.runs else "")
+            return f"{self.built}, not run: {'; '.join(self.skips) or 'no run of it was asked for'}"
         return f"{self.built} and run: {self.ran}" if self.build else f"run here, not built here: {self.ran}"
 
 

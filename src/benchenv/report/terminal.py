@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from benchenv.base.names import count
+from benchenv.base.names import clip
 from benchenv.record.model import Record
 from benchenv.record.store import FILE_NAME
 from benchenv.record.verdict import verdict
@@ -45,11 +45,13 @@ def _subject(subject: Subject) -> Iterator[Text]:
         yield from (_line(f"  {finding.remedy}") for finding in subject.build.findings)
     width = max((len(wording.run_label(run)) for run in subject.launched), default=0)
     for run in subject.launched:
-        detail = wording.headline(run) if run.status == "passed" else run.reason[:100]
-        text = f"  {wording.run_label(run):<{width}}  {count(run.ranks, 'rank')}  {detail}"
+        detail = wording.headline(run) if run.status == "passed" else clip(run.reason, 100)
+        text = f"  {wording.run_label(run):<{width}}  {wording.ranks_text(run):<8}  {detail}"
         yield Text.assemble("  ", (f"{run.status:<7}", STYLES[run.status]), _line(text.rstrip()))
     for reason, names in subject.skips.items() if subject.launched else ():
         yield Text.assemble("  ", ("skipped", STYLES["skipped"]), _line(f"  {', '.join(names)}: {reason}"))
+    for note in wording.warnings(subject.runs):
+        yield _line(f"  warning: {note}", "yellow")
     for note in wording.unconfirmed(subject.runs):
         yield _line(f"  unconfirmed: {note}", "dim")
 

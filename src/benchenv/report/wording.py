@@ -28,7 +28,11 @@ def one_line(text: str) -> str:
 
 def failure_of(entry: Build | Run, folder: Path = Path()) -> Failure:
     """Paths are given from `folder`, the place of the record."""
-    stage = entry.stage if isinstance(entry, Run) else "build" + (f" ({entry.step})" if entry.step else "")
+    stage = (
+        entry.stage
+        if isinstance(entry, Run)
+        else "build" + (f", in EasyBuild's {entry.step} step" if entry.step else "")
+    )
     rerun = f"bash {shlex.quote(str(folder / entry.script))}" if entry.script else "the same benchenv command"
     return Failure(stage, entry.findings, str(folder / entry.log) if entry.log else None, rerun)
 
@@ -80,6 +84,20 @@ def unconfirmed(runs: Iterable[Run]) -> list[str]:
         if run.status == "passed" and check.state == "unconfirmed"
     )
     return [f"{name} in {count(number, 'run')}: {detail}" for (name, detail), number in counts.items()]
+
+
+def warnings(runs: Iterable[Run]) -> list[str]:
+    """The first warning of each kind, with the number of runs that gave one."""
+    found: dict[str, list[Finding]] = {}
+    for finding in (finding for run in runs for finding in run.findings if finding.severity == "warning"):
+        found.setdefault(finding.cause, []).append(finding)
+    return [f"in {count(len(same), 'run')}: {same[0].evidence}. {same[0].remedy}" for same in found.values()]
+
+
+def ranks_text(run: Run) -> str:
+    """A question mark follows a number that was asked for and that the output does not confirm."""
+    confirmed = any(check.name == "ranks" and check.state == "passed" for check in run.checks)
+    return count(run.ranks, "rank") + ("" if confirmed else "?")
 
 
 def describe_gpus(host: Host) -> str:

@@ -52,7 +52,7 @@ class Target:
             modules=self.loaded.modules,
             mpiexec=str(self.mpiexec),
             mpi=describe_mpi(self.mpiexec, self.loaded.env),
-            environment=publishable({**self.loaded.env, **settings}),
+            environment=dict.fromkeys(settings, "(not recorded)") | publishable({**self.loaded.env, **settings}),
         )
 
 
@@ -73,7 +73,7 @@ def open_cell(cell: Cell, prefix: Path, loaded: Loaded, mpiexec: str | None, cat
         )
     binaries = find_binaries([prefix], catalog)
     contents = Contents(cell.suite, cell.version, cell.accel, sorted(binaries))
-    return Target(cell.name, "cell", prefix, contents, binaries, loaded, _launcher(mpiexec, loaded.env))
+    return Target(cell.name, "cell", prefix, contents, binaries, loaded, find_launcher(mpiexec, loaded.env))
 
 
 def open_existing(existing: Existing, site: Site, catalog: Catalog, env: Mapping[str, str]) -> list[Target]:
@@ -102,13 +102,13 @@ def open_existing(existing: Existing, site: Site, catalog: Catalog, env: Mapping
             place=str(existing.prefix or f"module {label}"),
             fix="Expected executable files such as osu_latency or all_reduce_perf in it or below it.",
         )
-    launcher = _launcher(mpiexec or site.mpiexec, loaded.env)
+    launcher = find_launcher(mpiexec or site.mpiexec, loaded.env)
     return [
         Target(f"{each.suite.name}@{label}", origin, folders[0], each, binaries, loaded, launcher) for each in suites
     ]
 
 
-def _launcher(chosen: str | None, env: Mapping[str, str]) -> Path:
+def find_launcher(chosen: str | None, env: Mapping[str, str]) -> Path:
     found = which(chosen, env) if chosen else which("mpiexec", env) or which("mpirun", env)
     if not found:
         raise ToolError(

@@ -66,8 +66,8 @@ def prepare_job(target: Target, spec: RunSpec, launcher: Launcher, options: RunO
     settings = {key: env.get(key, value) for key, value in launcher.settings(spec.processes).items()} | options.env
     setup = [
         *target.loaded.setup,
-        *shell.exports({key: value for key, value in settings.items() if not is_secret(key)}),
-        *(f': "${{{key}:?is secret, so it is not stored here}}"' for key in settings if is_secret(key)),
+        *shell.exports({key: value for key, value in settings.items() if not is_secret(key, value)}),
+        *(f': "${{{key}:?is secret, so it is not stored here}}"' for key in settings if is_secret(key, settings[key])),
     ]
     job = Job(tuple(argv), {**env, **settings}, folder / f"{stem}.sh", folder / f"{stem}.log", options.timeout)
     write_atomically(job.script, shell.script(f"Runs {name} of {target.name} again.", setup, argv), executable=True)
