@@ -30,6 +30,7 @@ def _own_environment(tmp_path_factory):
             patch.setenv(name, str(tmp_path_factory.getbasetemp()))
         patch.setenv("PATH", f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}")
         patch.setenv("TMPDIR", str(tmp_path_factory.mktemp("tmp")))
+        patch.setenv("no_proxy", "127.0.0.1")
         patch.setenv("CUDA_VISIBLE_DEVICES", "")
         patch.setenv("ROCR_VISIBLE_DEVICES", "")
         patch.setenv("OMPI_MCA_oob_tcp_if_include", "lo")

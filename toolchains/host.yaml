@@ -1,2 +1,3 @@
 name: host
 source: Whatever is installed where the build runs.
+default: false

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from benchenv.campaign.execute import execute
     from benchenv.campaign.generate import generate
     from benchenv.campaign.scope import Plan, make_plan
+    from benchenv.check import check_files
     from benchenv.config import Config, load_config
     from benchenv.parse import parse_log
     from benchenv.plan.cells import Selection
@@ -30,6 +31,7 @@ __all__ = [
     "Selection",
     "ToolError",
     "__version__",
+    "check_files",
     "execute",
     "generate",
     "load_config",
@@ -46,6 +48,7 @@ _HOMES = {
     "Plan": "campaign.scope",
     "Record": "record.model",
     "Selection": "plan.cells",
+    "check_files": "check",
     "execute": "campaign.execute",
     "generate": "campaign.generate",
     "load_config": "config",

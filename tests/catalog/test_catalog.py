@@ -16,7 +16,7 @@ def test_each_version_has_each_binary_once_and_something_to_smoke_test(suite):
         for accel in suite.accels:
             names = [each.name for each in suite.benchmarks(version, accel)]
             assert len(names) == len(set(names))
-            assert suite.required(version, accel)
+            assert set(names) & set(suite.smoke)
 
 
 def test_names_in_any_spelling():

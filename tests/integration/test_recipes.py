@@ -1,13 +1,15 @@
 """The three suites' recipes in the real eb: checked as they are, and built from stand-in archives."""
 
-import functools
-import http.server
-import threading
+import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import ROOT, causes, standins, write
+from support import ROOT, causes, serving, standins, write
 from support.site import eb
+
+from benchenv.upstream.layout import installed_tree
+from benchenv.upstream.tree import Tree
 
 pytestmark = pytest.mark.usefixtures("mpiexec")
 
@@ -36,10 +38,38 @@ def received():
     return {" ".join(line.replace("= ", "=").split()) for line in Path("received").read_text().splitlines()}
 
 
-@pytest.mark.parametrize("option", ["--check-contrib", "--dry-run"])
-def test_eb_accepts_the_committed_easyconfigs(option):
-    done = eb(option, "--robot", *sorted(ROOT.glob("easyconfigs/*/*/*.eb")))
+COMMITTED = sorted(ROOT.glob("easyconfigs/*/*/*.eb"))
+
+
+def test_eb_accepts_the_committed_easyconfigs_as_contributions():
+    done = eb("--check-contrib", *COMMITTED)
+    assert "All contribution checks PASSed" in done.stdout, done.stdout + done.stderr
+
+
+def test_eb_resolves_them_to_the_files_that_check_finds():
+    done = eb("--dry-run", "--robot", *COMMITTED)
     assert done.returncode == 0, done.stdout + done.stderr
+    tree = Tree([ROOT / "easyconfigs", installed_tree()])
+    ours = {spec.file_name for spec, _ in tree.walk([tree.read(path).spec for path in COMMITTED], building=True)}
+    assert ours == set(re.findall(r"([^/ ]+\.eb) \(module", done.stdout))
+
+
+def test_eb_finds_no_conflict_in_any_of_them():
+    """One call for each: eb would also count two versions of a suite as a conflict."""
+    with ThreadPoolExecutor(2) as pool:
+        answers = pool.map(lambda path: eb("--check-conflicts", path), COMMITTED)
+        assert [
+            p.name for p, done in zip(COMMITTED, answers, strict=True) if "No conflicts detected" not in done.stdout
+        ] == []
+
+
+def test_plain_eb_reads_the_easystack(cli):
+    cli(
+        "generate", "--suite", "nccl-tests,rccl-tests", "--toolchain", "gompi/2025b,rompi/2025a", "--gpu-arch", "90"
+    ).expect(0)
+    done = eb("--easystack", "easyconfigs/easystack.yaml", "--robot=easyconfigs", "--dry-run")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.findall(r"module: (\w+-tests)/", done.stdout) == ["NCCL-tests", "RCCL-tests"]
 
 
 def test_osu_for_the_host_needs_its_archive_and_the_right_checksum(cli, build, monkeypatch):
@@ -64,17 +94,11 @@ def test_sources_are_downloaded_unless_offline(cli, monkeypatch):
         "EASYBUILD_HOOKS",
         str(write(Path("h.py"), hook + "    block.obtain_config_guess = lambda **k: None\n").absolute()),
     )
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     archive = standins.archive("osu", Path("upstream"))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory="upstream")
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        standins.trust("osu", archive, url=f"http://127.0.0.1:{server.server_port}/{archive.name}")
-        try:
-            assert "GET" not in cli("build", "--suite", "osu", "--offline").expect(1).stderr
-            assert f"GET /{archive.name}" in cli("build", "--suite", "osu").expect(0).stderr
-        finally:
-            server.shutdown()
+    with serving("upstream") as url:
+        standins.trust("osu", archive, url=f"{url}/{archive.name}")
+        assert "GET" not in cli("build", "--suite", "osu", "--offline").expect(1).stderr
+        assert f"GET /{archive.name}" in cli("build", "--suite", "osu").expect(0).stderr
 
 
 def test_osu_on_a_toolchain(build):
@@ -128,7 +152,7 @@ def test_rccl_tests_builds_with_no_architectures_set(build):
         "NO_MPI": "OFF",
         "MPI_PATH": str(roots["mpi"]),
         "AMDGPU_TARGETS": "gfx90a;gfx942",
-        "GPU_TARGETS": "gfx90a;gfx942",
+        "GPU_TARGETS": "",
     }
 
 

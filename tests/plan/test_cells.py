@@ -63,6 +63,18 @@ def test_an_architecture_that_the_toolkit_lacks_leaves_the_cell_out():
     assert "CUDA 12.0.0 cannot compile for 10.0" in result.excluded[0].reason
 
 
+def test_compatibility_rules_exclude_warn_or_patch():
+    result = plan(
+        "suites: [nccl-tests, osu], toolchains: gompi/2026.1, accelerators: cuda,"
+        "versions: {nccl-tests: [2.16.3, 2.17.6, 2.19.6], osu: 7.5.2}"
+    )
+    assert [each.reason for each in result.excluded] == [
+        "CUDA 13 needs C++17, which nccl-tests uses from 2.17.0 (source: the makefiles of nccl-tests)"
+    ]
+    warned, plain, patched = (" ".join(cell.notes) for cell in result.cells)
+    assert ("--extended-lambda" in warned, plain, "global_variable.patch" in patched) == (True, "", True)
+
+
 def test_options_replace_axes_and_filter_includes():
     matrix = "suites: osu, toolchains: gompi/2022b, include: {suite: rccl-tests, toolchain: rompi/2025a}"
     assert names(plan(matrix, toolchains=("gompi/2025b",))) == ["osu-7.5.1-gompi-2025b"]
@@ -80,6 +92,7 @@ def test_options_replace_axes_and_filter_includes():
         ("suites: osu, versions: {nccl-tests: 2.13.6}", "not among the suites"),
         ("suites: osu, versions: {osu: 7.50}", "(?s)version '7.50'.*Did you mean '7.5'"),
         ("suites: osu, gpu_archs: gfx924", "Did you mean 'gfx942'"),
+        ("suites: rccl-tests, toolchains: rompi/2025a, gpu_archs: gfx950", "ROCm 6.4.1 cannot compile for gfx950"),
         ("include: {suite: nccl-tests, toolchain: rompi/2025a}", "cannot be built"),
         ("include: {suite: nccl-tests, gpu_archs: gfx942}", "not an architecture for accel cuda"),
     ],

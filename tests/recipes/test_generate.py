@@ -1,6 +1,8 @@
+import os
+import subprocess
 from pathlib import Path
 
-from support import ROOT, write
+from support import ROOT, command, write
 
 ONE = ("generate", "--suite", "osu", "--toolchain", "gompi/2025b", "--accel", "cuda")
 FILE = Path("easyconfigs/o/OSU-Micro-Benchmarks/OSU-Micro-Benchmarks-7.5.1-gompi-2025b-CUDA-12.9.1.eb")
@@ -29,3 +31,14 @@ def test_its_own_files_are_updated_and_edited_ones_are_kept(cli):
     assert [path.read_text() for path in Path().rglob("*.eb")] == [edited]
     cli(*ONE, "--force").expect(0)
     assert "# mine" not in FILE.read_text()
+
+
+def test_the_bytes_do_not_depend_on_the_process_and_the_mode_not_on_the_umask():
+    trees = []
+    for seed, umask in (("1", 0o022), ("2", 0o077)):
+        argv = command("generate", "--suite", "canary,osu", "--gpu-arch", "90,80,gfx942", "--out", seed)
+        subprocess.run(argv, env={**os.environ, "PYTHONHASHSEED": seed}, umask=umask, check=True, capture_output=True)
+        files = [path for path in Path(seed).rglob("[!.]*") if path.is_file()]
+        trees.append({path.name: (path.read_bytes(), path.stat().st_mode) for path in files})
+    assert trees[0] == trees[1]
+    assert {"easystack.yaml", "benchenv-canary-1.0.tar"} < set(trees[0])

@@ -1,9 +1,13 @@
 """Helpers that the tests share."""
 
+import functools
+import http.server
 import json
 import os
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +42,18 @@ def write(path, text, executable=False):
 
 def program(path, body):
     return write(path, f"#!/bin/bash\n{body}\n", executable=True)
+
+
+@contextmanager
+def serving(folder):
+    """A web server on loopback. It logs its requests to stderr."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 
 from benchenv import ToolError
@@ -13,14 +14,18 @@ from support import STATE, require, write
 COMMON = "homepage = '(none)'\ndescription = 'The system one'\n"
 
 
+@cache
+def _found():
+    try:
+        return find_eb(Site(), os.environ)
+    except ToolError as error:
+        return require(False, error.cause)
+
+
 def eb(*args):
     """The real eb, with what it needs to start on this machine."""
-    try:
-        found = find_eb(Site(), os.environ)
-    except ToolError as error:
-        require(False, error.cause)
-    env = {**os.environ, **found.extra_env}
-    return subprocess.run([*found.argv, *map(str, args)], env=env, capture_output=True, text=True, timeout=600)
+    env = {**os.environ, **_found().extra_env}
+    return subprocess.run([*_found().argv, *map(str, args)], env=env, capture_output=True, text=True, timeout=600)
 
 
 def environment_modules():

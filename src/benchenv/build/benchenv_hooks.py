@@ -34,7 +34,7 @@ def _tell(**facts: Any) -> None:
 
 
 def _is_ours(app: Any) -> bool:
-    return bool(app.name == _REQUEST.get("name"))
+    return bool(app.name.lower() == _REQUEST.get("name"))
 
 
 def _sha256(path: Path) -> str:
@@ -110,7 +110,7 @@ def _robot_would_build(parsed: Dict[str, Any], tool: Any) -> List[str]:
 
 def _pre_build_and_install_loop(entries: List[Dict[str, Any]]) -> None:
     """A site's configuration can turn the robot on. It still must not build more than it was asked to."""
-    others = [entry["full_mod_name"] for entry in entries if entry["ec"]["name"] != _REQUEST["name"]]
+    others = [entry["full_mod_name"] for entry in entries if entry["ec"]["name"].lower() != _REQUEST["name"]]
     if others and not _REQUEST["robot"]:
         raise EasyBuildError("Missing dependencies, which only benchenv --robot may build: %s", ", ".join(others))
 
@@ -121,8 +121,8 @@ def _post_fetch(app: Any) -> None:
         path = Path(app.src[0]["path"])
         actual = _sha256(path)
         if actual != _REQUEST["source_sha256"]:
-            message = "Checksum verification for %s failed: its sha256 is %s, and the catalog has %s"
-            raise EasyBuildError(message, path, actual, _REQUEST["source_sha256"])
+            message = "Checksum verification for %s failed: its sha256 is %s, and the easyconfig lists %s"
+            raise EasyBuildError(message, path, actual, _REQUEST["source_sha256"] or "none")
         _tell(verified=True)
         # EasyBuild puts these paths into shell commands unquoted.
         for entry in [*app.src, *app.patches]:
@@ -139,10 +139,11 @@ def _post_module(app: Any) -> None:
     """The stamp comes after the sanity check and the module, so only a whole install ever has one."""
     if _is_ours(app) and _answer.get("verified") and _answer.get("installed"):
         prefix = Path(app.installdir)
+        binaries = [path for path in sorted(prefix.rglob("*")) if path.name in _REQUEST["binaries"]]
         option = _REQUEST["archs_option"]
         stamp = dict(
             _REQUEST["stamp"],
-            binaries={name: _sha256(prefix / name) for name in _REQUEST["binaries"] if (prefix / name).is_file()},
+            binaries={str(path.relative_to(prefix)): _sha256(path) for path in binaries if path.is_file()},
             gpu_archs=(build_option(option) or app.cfg[option] or []) if option else [],
         )
         (prefix / _REQUEST["stamp_file"]).write_text(json.dumps(stamp, indent=2), encoding="utf-8")

@@ -16,14 +16,12 @@ from benchenv.build.failures import explain_failure
 from benchenv.build.protocol import Installed, When
 from benchenv.build.stamp import STAMP_FILE, Stamp, install_state, lacking, read_stamp
 from benchenv.catalog import Accel
+from benchenv.catalog.gpus import ARCHS_OPTION
 from benchenv.host.stack import Stack, build_environment
 from benchenv.plan.cells import Cell
 from benchenv.recipes.easyconfig import Recipe
-from benchenv.recipes.tree import FOLDER
 from benchenv.record.model import Build, Finding, Host
 from benchenv.record.privacy import is_secret
-
-_ARCHS_OPTION = {"cuda": "cuda-compute-capabilities", "rocm": "amdgcn-capabilities"}
 
 
 class _Answer(msgspec.Struct, frozen=True):
@@ -47,12 +45,12 @@ class EasyBuild:
     _places: dict[str, Surveyed] = field(default_factory=dict)
 
     def survey(self, recipes: Sequence[Recipe], out: Path) -> None:
-        survey = self.eb.survey([out / FOLDER / recipe.path for recipe in recipes], resolve=not self.robot)
+        survey = self.eb.survey([recipe.location(out) for recipe in recipes], resolve=not self.robot)
         self.tools = {"easybuild": survey.easybuild, "modules": survey.modules_tool}
         self._places = survey.cells
 
     def build(self, recipe: Recipe, entry: Build, out: Path, when: When) -> tuple[Build, Installed | None]:
-        place = self._places[str(out / FOLDER / recipe.path)]
+        place = self._places[str(recipe.location(out))]
         stack = self.stacks[recipe.cell.accel] if recipe.cell.toolchain.is_host else Stack()
         if place.error:
             return _failed(replace(entry, step="parse"), explain_failure(recipe, place.error, ())), None
@@ -92,7 +90,7 @@ class EasyBuild:
         if cell.accel == "none":
             return ""
         here = sorted({gpu.architecture for gpu in self.host.gpus if gpu.accel == cell.accel and gpu.architecture})
-        configured = self.eb.settings.get(_ARCHS_OPTION[cell.accel], "").replace(" ", "")
+        configured = self.eb.settings.get(ARCHS_OPTION[cell.accel], "").replace(" ", "")
         return ",".join(cell.gpu_archs) or configured or (",".join(here) if cell.toolchain.is_host else "")
 
     def _inputs(self, cell: Cell, stack: Stack) -> dict[str, str]:
@@ -108,8 +106,8 @@ class EasyBuild:
             extra |= build_environment(stack, self.eb.env, out / folder / "link-names")
         argv += ["--rebuild", "--disable-job", "--disable-ignore-checksums", "--disable-skip-sanity-check"]
         if archs := self._archs(cell):
-            argv.append(f"--{_ARCHS_OPTION[cell.accel]}={archs}")
-        argv += [str(out / FOLDER / recipe.path), *(["--robot"] if self.robot else [])]
+            argv.append(f"--{ARCHS_OPTION[cell.accel]}={archs}")
+        argv += [str(recipe.location(out)), *(["--robot"] if self.robot else [])]
 
         settings = {name: value for name, value in self.eb.env.items() if _shapes_build(name, value)} | extra
         script = shell.script(f"Builds {cell.name} again.", shell.exports(settings), argv)
@@ -138,13 +136,13 @@ class EasyBuild:
     def _request(self, recipe: Recipe, stack: Stack) -> dict[str, Any]:
         cell = recipe.cell
         return {
-            "name": cell.suite.easybuild_name,
+            "name": cell.suite.easybuild_name.lower(),
             # The canary needs nothing from the network, so eb is not allowed its download of config.guess.
             "offline": self.offline or (cell.suite.bundled and not self.robot),
             "robot": self.robot,
             "source_sha256": recipe.source_sha256,
-            "archs_option": _ARCHS_OPTION.get(cell.accel, "").replace("-", "_"),
-            "binaries": [each.path for each in cell.suite.benchmarks(cell.version, cell.accel)],
+            "archs_option": ARCHS_OPTION.get(cell.accel, "").replace("-", "_"),
+            "binaries": [each.name for each in cell.benchmarks],
             "stamp": Stamp(recipe.sha256, self._inputs(cell, stack)),
             "stamp_file": STAMP_FILE,
         }

@@ -116,8 +116,8 @@ def find_eb(site: Site, env: Mapping[str, str]) -> Eb:
     if tool.kind != "Lmod":
         argv += [f"--modules-tool={tool.kind}", "--module-syntax=Tcl"]
     # EasyBuild downloads into the first source folder, and takes the first easyconfig that it finds.
-    if site.sources:
-        argv.append(f"--sourcepath={settings['sourcepath']}:{_joined(site.sources, 'site.sources')}")
+    if sources := [*site.sources, *(site.overlay.glob("sources") if site.overlay else ())]:
+        argv.append(f"--sourcepath={settings['sourcepath']}:{_joined(sources, 'site.sources')}")
     if site.robot_paths:
         own_paths = settings.get("robot-paths", "").replace(", ", ":")
         argv.append(f"--robot-paths={_joined(site.robot_paths, 'site.robot_paths')}:{own_paths}")

@@ -19,7 +19,7 @@ def explain_failure(recipe: Recipe, message: str, output: Sequence[str]) -> Find
         cause, remedy = "checksum-mismatch", "Remove the file and get it again. Do not change the checksum to match."
     elif missing := re.search(r"Couldn't find file '?([^\s']+)", message):
         cause, message = "source-missing", f"{missing[1]} is in no source folder and was not downloaded"
-        ours = not cell.suite.bundled and cell.version in missing[1]
+        ours = cell.version in cell.suite.releases and missing[1] == cell.suite.archive_name(cell.version)
         where = f"{cell.suite.archive_url(cell.version)} as {missing[1]}" if ours else "it"
         remedy = f"Save {where} in a folder, and name that with --sources or site.sources."
     elif "Missing dependencies" in message or "Missing modules" in message:

@@ -57,5 +57,5 @@ def install_state(recipe: Recipe, place: Surveyed, inputs: Mapping[str, str] | N
 
 
 def lacking(recipe: Recipe, prefix: Path) -> list[str]:
-    required = recipe.cell.suite.required(recipe.cell.version, recipe.cell.accel)
-    return [each.path for each in required if not (prefix / each.path).is_file()]
+    present = {path.name for path in prefix.rglob("*") if path.is_file()}
+    return [each.name for each in recipe.cell.required if each.name not in present]

@@ -15,7 +15,7 @@ from benchenv.config import Matrix, Site
 from benchenv.host.stack import find_stack
 from benchenv.plan.cells import Cell, plan_cells
 from benchenv.recipes.easyconfig import render_easyconfig
-from benchenv.recipes.tree import FOLDER, write_tree
+from benchenv.recipes.tree import files_of, write_tree
 from benchenv.report.wording import describe_gpus
 
 
@@ -93,7 +93,7 @@ def _lacks(place: Surveyed) -> str:
 def _survey(eb: Eb, cells: Sequence[Cell]) -> tuple[Survey, Mapping[str, Surveyed]]:
     recipes = {cell.name: render_easyconfig(cell) for cell in cells}
     with tempfile.TemporaryDirectory(prefix="benchenv-") as folder:
-        write_tree(recipes.values(), Path(folder))
-        paths = {name: Path(folder, FOLDER, recipe.path) for name, recipe in recipes.items()}
+        write_tree(files_of(recipes.values()), Path(folder))
+        paths = {name: recipe.location(Path(folder)) for name, recipe in recipes.items()}
         survey = eb.survey(list(paths.values()), resolve=False)
     return survey, {name: survey.cells[str(path)] for name, path in paths.items()}

@@ -1,7 +1,7 @@
 """Carry a plan out: generate, build, run, judge, record."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -15,13 +15,14 @@ from benchenv.build.eb import find_eb
 from benchenv.build.protocol import Installed, PackageManager, When
 from benchenv.campaign.results import Journal, locked, now, require_own, set_aside
 from benchenv.campaign.scope import Plan
+from benchenv.check import check_files
 from benchenv.host.stack import find_stack
 from benchenv.judge import judge_run
 from benchenv.parse import parse_log
 from benchenv.plan.cells import Cell
 from benchenv.plan.runs import RunSpec, plan_runs
 from benchenv.recipes.easyconfig import Recipe, render_easyconfig
-from benchenv.recipes.tree import FOLDER, write_tree
+from benchenv.recipes.tree import files_of, write_tree
 from benchenv.record.model import SCHEMA, Build, Finding, Record, Run
 from benchenv.run.installs import Target, load, open_cell
 from benchenv.run.launch import Job, Local, Mpiexec, Scheduler, prepare_job
@@ -59,6 +60,7 @@ def execute(
     offline: bool = False,
     robot: bool = False,
     rebuild: bool = False,
+    check: bool = True,
     allow_skips: bool = False,
     progress: Progress | None = None,
 ) -> Record:
@@ -69,24 +71,36 @@ def execute(
     out = absolute(out)
     if command == "build" and not plan.cells:
         raise InputError("there is no cell to build", fix="Name one with --suite, or add a matrix to the config.")
-    manager = None
+    manager = github_user = None
     if plan.cells:
         accels = dict.fromkeys(cell.accel for cell in plan.cells if cell.toolchain.is_host)
         stacks = {accel: find_stack(accel, plan.config.site, plan.env) for accel in accels}
         manager = EasyBuild(find_eb(plan.config.site, plan.env), plan.host, stacks, offline, robot)
+        github_user = manager.eb.settings.get("github-user")
     recipes = list(map(render_easyconfig, plan.cells))
-    header = Record(SCHEMA, __version__, command, now(), plan.host, allow_skips=allow_skips, excluded=plan.excluded)
+    header = Record(
+        SCHEMA,
+        __version__,
+        command,
+        now(),
+        plan.host,
+        allow_skips=allow_skips,
+        github_user=github_user,
+        excluded=plan.excluded,
+    )
     when: When = "never" if command == "run" else "always" if rebuild else "if-needed"
 
     with locked(out):
         require_own(out)
-        write_tree(recipes, out)
+        write_tree(files_of(recipes), out)
         set_aside(out)
         journal = Journal(header, out, plan.redactor)
         campaign = _Campaign(plan, out, journal, progress or _Silent(), Local(), command != "build")
         finished = False
         try:
             campaign.announce(recipes)
+            if check and command == "test":
+                campaign.check(recipes)
             installed = campaign.build(manager, recipes, when) if manager else {}
             campaign.run(installed)
             finished = True
@@ -105,17 +119,38 @@ class _Campaign:
     progress: Progress
     scheduler: Scheduler
     with_runs: bool
+    #: What is known of each cell before it is built.
+    entries: dict[str, Build] = field(default_factory=dict)
     done: int = 0
     total: int = 0
 
     def announce(self, recipes: list[Recipe]) -> None:
         for recipe in recipes:
-            self.journal.set_build(_planned_build(recipe))
+            self.entries[recipe.cell.name] = entry = _planned_build(recipe)
+            self.journal.set_build(entry)
         for name, specs in self.plan.runs.items() if self.with_runs else ():
             self.journal.set_runs(name, [_planned_run(name, spec) for spec in specs])
             self.total += sum(not spec.skip for spec in specs)
         self.total += len(recipes)
         self.journal.save()
+
+    def check(self, recipes: list[Recipe]) -> None:
+        """Upstream's rules are for recipes that it could merge, which the canary's and the host's are not."""
+        checked = dict(self.plan.checked)
+        cells = {
+            recipe.cell.name: recipe.location(self.out)
+            for recipe in recipes
+            if not (recipe.cell.given or recipe.cell.suite.bundled or recipe.cell.toolchain.is_host)
+        }
+        if cells:
+            self.progress.started("checking the easyconfigs", self.done, self.total)
+            site = self.plan.config.site
+            results = check_files(cells.values(), robot_paths=site.robot_paths, overlay=site.overlay)
+            checked.update(zip(cells, results, strict=True))
+        for name, result in checked.items():
+            status = "passed" if result.passed else "failed"
+            self.entries[name] = replace(self.entries[name], check=status, check_findings=result.findings)
+            self.journal.set_build(self.entries[name])
 
     def build(self, manager: PackageManager, recipes: list[Recipe], when: When) -> dict[str, Installed]:
         self.progress.started("looking for installed modules", self.done, self.total)
@@ -124,8 +159,8 @@ class _Campaign:
         installed = {}
         for recipe in recipes:
             self.progress.started(f"build {recipe.cell.name}", self.done, self.total)
-            self.journal.set_build(replace(_planned_build(recipe), reason=_INTERRUPTED))
-            entry, install = manager.build(recipe, _planned_build(recipe), self.out, when)
+            self.journal.set_build(replace(self.entries[recipe.cell.name], reason=_INTERRUPTED))
+            entry, install = manager.build(recipe, self.entries[recipe.cell.name], self.out, when)
             self._completed(self.journal.set_build(entry))
             if install:
                 installed[recipe.cell.name] = install
@@ -219,9 +254,11 @@ def _planned_build(recipe: Recipe) -> Build:
         version=cell.version,
         toolchain=cell.toolchain.label,
         accel=cell.accel,
-        recipe=f"{FOLDER}/{recipe.path}",
+        recipe=str(recipe.location(Path())),
         recipe_sha256=recipe.sha256,
         status="skipped",
+        generated=cell.given is None,
+        notes=cell.notes,
         gpu_archs=cell.gpu_archs,
         reason=_NOT_REACHED,
     )

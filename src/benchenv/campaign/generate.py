@@ -8,7 +8,7 @@ from benchenv.catalog.gpus import ACCELS
 from benchenv.config import Config, Matrix
 from benchenv.plan.cells import Selection, plan_cells
 from benchenv.recipes.easyconfig import render_easyconfig
-from benchenv.recipes.tree import FOLDER, outdated_files, write_tree
+from benchenv.recipes.tree import easystack, files_of, outdated_files, write_tree
 from benchenv.record.model import Excluded
 
 
@@ -18,6 +18,8 @@ class Generated:
     #: The files that were missing or different beforehand.
     changed: tuple[Path, ...]
     excluded: tuple[Excluded, ...]
+    #: What to know before building them.
+    notes: tuple[str, ...]
 
 
 def generate(
@@ -33,17 +35,20 @@ def generate(
     catalog = load_catalog(config.site.overlay)
     cells = plan_cells(config.matrix or default_matrix(catalog), catalog, selection, implied=not config.matrix)
     recipes = list(map(render_easyconfig, cells.cells))
-    changed = tuple(outdated_files(recipes, out))
+    # A selection is checked against a tree that may hold more, and whose easystack then lists more.
+    files = {**files_of(recipes), **({} if check and selection else easystack(recipes))}
+    changed = tuple(outdated_files(files, out))
     if not check:
-        write_tree(recipes, out, force=force)
+        write_tree(files, out, force=force)
     excluded = tuple(each for each in cells.excluded if config.matrix or each.unmet)
-    return Generated(tuple(out / FOLDER / recipe.path for recipe in recipes), changed, excluded)
+    notes = tuple(f"{cell.name}: {note}" for cell in cells.cells for note in cell.notes)
+    return Generated(tuple(recipe.location(out) for recipe in recipes), changed, excluded, notes)
 
 
 def default_matrix(catalog: Catalog) -> Matrix:
-    """The three suites on every generation, with every accelerator."""
+    """The three suites on every current generation, with every accelerator."""
     return Matrix(
         suites=tuple(name for name, suite in catalog.suites.items() if not suite.bundled),
-        toolchains=tuple(label for label, toolchain in catalog.toolchains.items() if not toolchain.is_host),
+        toolchains=tuple(label for label, toolchain in catalog.toolchains.items() if toolchain.default),
         accelerators=ACCELS,
     )

@@ -14,9 +14,9 @@ from benchenv.base.files import explained, make_dir, write_atomically
 from benchenv.record.model import Build, Install, Record, Run
 from benchenv.record.privacy import Redactor
 from benchenv.record.store import FILE_NAME, cleaned, save_record
-from benchenv.report import REPORT_FILES, render_report
+from benchenv.report import EASYBUILD_FILE, REPORT_FILES, render_report
 
-_RESULTS = ("logs", *REPORT_FILES, FILE_NAME)
+_RESULTS = ("logs", *REPORT_FILES, EASYBUILD_FILE, FILE_NAME)
 # Saving a long record after every short run would take longer than the runs.
 _MAX_SHARE_OF_TIME = 0.02
 

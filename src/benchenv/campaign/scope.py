@@ -1,7 +1,7 @@
 """Work out what an invocation covers. Every mistake in the input shows here, before anything is written."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,8 +9,10 @@ import msgspec
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import which
+from benchenv.campaign.given import given_cells
 from benchenv.catalog import Accel, Catalog, load_catalog
 from benchenv.catalog.gpus import ACCELS
+from benchenv.check import Checked
 from benchenv.config import Config, Existing, Matrix, RunOptions
 from benchenv.host.facts import probe_host
 from benchenv.host.stack import find_stack
@@ -37,6 +39,8 @@ class Plan:
     options: RunOptions
     #: By the name of the cell or install. A cell's runs are planned again from what its build really holds.
     runs: Mapping[str, list[RunSpec]]
+    #: The results for easyconfigs that were given, by the name of the cell.
+    checked: Mapping[str, Checked]
 
     @property
     def redactor(self) -> Redactor:
@@ -46,8 +50,13 @@ class Plan:
         )
 
 
-def make_plan(config: Config | None = None, selection: Selection | None = None) -> Plan:
-    """With no matrix, no installs and no selection, this plans what the host can do without a download."""
+def make_plan(
+    config: Config | None = None, selection: Selection | None = None, easyconfigs: Sequence[Path] = ()
+) -> Plan:
+    """With no matrix, no installs and no selection, this plans what the host can do without a download.
+
+    `easyconfigs` take the place of the matrix. Reading them runs them as Python.
+    """
     config = config or Config()
     selection = selection if selection is not None else Selection()
     env = dict(os.environ)
@@ -56,17 +65,24 @@ def make_plan(config: Config | None = None, selection: Selection | None = None) 
     options = msgspec.structs.replace(config.run, benchmarks=benchmark_names(config.run.benchmarks, catalog))
 
     matrix, installs = config.matrix, config.installs
-    if matrix is None and (selection or not installs):
-        matrix = Matrix(suites=("canary",)) if selection else host_matrix(config, host, env)
-        installs = installs if selection else found_installs(env)
-    cells = plan_cells(matrix, catalog, selection) if matrix else Cells()
+    checked: dict[str, Checked] = {}
+    if easyconfigs:
+        if selection:
+            raise InputError("easyconfig files cannot go with --suite, --version, --toolchain or --accel")
+        archs = selection.gpu_archs or (matrix.gpu_archs if matrix else ())
+        cells, checked = given_cells(easyconfigs, config.site, catalog, archs)
+    else:
+        if matrix is None and (selection or not installs):
+            matrix = Matrix(suites=("canary",)) if selection else host_matrix(config, host, env)
+            installs = installs if selection else found_installs(env)
+        cells = plan_cells(matrix, catalog, selection) if matrix else Cells()
     launcher = config.site.mpiexec
     # A launcher that is given by name alone may come with a toolchain's modules.
     if launcher and any("/" in launcher or cell.toolchain.is_host for cell in cells.cells):
         find_launcher(launcher, env)
     existing = _unique([target for each in installs for target in open_existing(each, config.site, catalog, env)])
 
-    contents = {cell.name: Contents.expected_of(cell) for cell in cells.cells}
+    contents = {cell.name: Contents.of_cell(cell) for cell in cells.cells}
     contents |= {target.name: target.contents for target in existing}
     require_benchmarks(config.run.benchmarks, list(contents.values()))
     runs: dict[str, list[RunSpec]] = {}
@@ -77,7 +93,7 @@ def make_plan(config: Config | None = None, selection: Selection | None = None) 
         total += len(runs[name])
         if total > MAX_RUNS:
             raise InputError(f"the plan has more than the limit of {MAX_RUNS} runs", fix="Narrow it, or repeat less.")
-    return Plan(config, catalog, host, env, cells.cells, cells.excluded, tuple(existing), options, runs)
+    return Plan(config, catalog, host, env, cells.cells, cells.excluded, tuple(existing), options, runs, checked)
 
 
 def host_matrix(config: Config, host: Host, env: Mapping[str, str]) -> Matrix:

@@ -1,31 +1,47 @@
 """Accelerators and GPU architectures."""
 
 import re
+from collections.abc import Collection
 from typing import Literal
 
 from msgspec import Struct
 
-from benchenv.catalog.values import Range, Word
+from benchenv.catalog.values import Range, Word, within
 
 Accel = Literal["none", "cuda", "rocm"]
 
 ACCELS: tuple[Accel, ...] = ("none", "cuda", "rocm")
 PLATFORM: dict[Accel, str] = {"none": "host", "cuda": "CUDA", "rocm": "ROCm"}
+#: The EasyBuild option that sets the architectures.
+ARCHS_OPTION: dict[Accel, str] = {"cuda": "cuda-compute-capabilities", "rocm": "amdgcn-capabilities"}
 
 
 class Architecture(Struct, frozen=True):
     #: As EasyBuild spells it: `9.0`, `9.0a`, `gfx942`.
     name: Word
     accel: Literal["cuda", "rocm"]
+    source: str
     #: The CUDA or ROCm versions that can compile for it.
     toolkits: Range = ""
     #: Whether recipes target it when neither the matrix nor EasyBuild's configuration names any.
     default: bool = False
 
+    def obstacle(self, toolkit: str | None) -> str | None:
+        """Why a CUDA or ROCm version cannot build for it. Nothing is held against a version that is not known."""
+        if toolkit is None or within(toolkit, self.toolkits):
+            return None
+        platform = PLATFORM[self.accel]
+        needs = f"{platform} {self.toolkits} (source: {self.source})"
+        return f"{platform} {toolkit} cannot compile for {self.name}, which needs {needs}"
+
 
 class ArchitectureFile(Struct, frozen=True):
-    source: str
     architectures: tuple[Architecture, ...]
+
+
+def accel_of(dependencies: Collection[str]) -> Accel:
+    """The accelerator of an easyconfig, from the names of its dependencies."""
+    return "cuda" if "CUDA" in dependencies else "rocm" if {"HIP", "ROCm", "RCCL"} & set(dependencies) else "none"
 
 
 def canonical_architecture(typed: str) -> str:

@@ -27,6 +27,11 @@ class Catalog:
         names = {name: suite for suite in self.suites.values() for name in (suite.name, *suite.aliases)}
         return lookup("suite", typed, names)
 
+    def suite_built_as(self, easybuild_name: str) -> Suite | None:
+        return next(
+            (each for each in self.suites.values() if each.easybuild_name.lower() == easybuild_name.lower()), None
+        )
+
     def toolchain(self, typed: str) -> Toolchain:
         """Accepts `gompi/2025b`, and `gompi-2025b` as in file names."""
         for label, toolchain in self.toolchains.items():
@@ -52,8 +57,10 @@ def load_catalog(overlay: Path | None = None) -> Catalog:
     if not overlay.is_dir():
         raise InputError("the overlay folder does not exist", place=str(overlay), fix="Correct site.overlay.")
     suites = dict(shipped.suites)
-    for path in _yaml_files(overlay / "suites"):
-        suite = suites[shipped.suite(Name(path.stem, str(path))).name]
+    named = [(path.stem, path) for path in _yaml_files(overlay / "suites")]
+    named += [(folder.name, path) for folder in sorted(overlay.glob("suites/*/")) for path in _yaml_files(folder)]
+    for name, path in named:
+        suite = suites[shipped.suite(Name(name, str(path))).name]
         suites[suite.name] = _extend(suite, path)
     extra = overlay / "architectures.yaml"
     return Catalog(
@@ -80,8 +87,9 @@ def _extend(suite: Suite, path: Path) -> Suite:
     if suite.url is None:
         raise InputError(f"{suite.name} ships with benchenv and cannot be extended", place=str(path))
     for version, release in extra.releases.items():
-        if "{commit}" in (release.url or suite.url) and not release.commit:
-            raise InputError("the key 'commit' is missing", place=f"{path}: releases.{version}")
+        for key in ("commit", "cmake_options") if "{commit}" in suite.url else ():
+            if not getattr(release, key):
+                raise InputError(f"the key '{key}' is missing", place=f"{path}: releases.{version}")
     return msgspec.structs.replace(suite, releases=suite.releases | extra.releases, rules=suite.rules + extra.rules)
 
 

@@ -13,6 +13,7 @@ from benchenv.catalog.values import Commit, Number, Range, Sha256, Url, Word, wi
 Profile = Literal["smoke", "full"]
 #: Which options a suite's programs take and which output they print.
 Dialect = Literal["osu", "nccl", "canary"]
+CmakeOption = Literal["NO_MPI", "MPI_PATH", "USE_MPI", "AMDGPU_TARGETS", "GPU_TARGETS", "EXPLICIT_ROCM_VERSION"]
 
 
 class Release(Struct, frozen=True, omit_defaults=True):
@@ -23,6 +24,8 @@ class Release(Struct, frozen=True, omit_defaults=True):
     #: Replaces the suite's URL.
     url: Url | None = None
     commit: Commit | None = None
+    #: Which of the options that rccl-tests has had over time this commit knows.
+    cmake_options: tuple[CmakeOption, ...] = ()
 
 
 class Family(Struct, frozen=True):
@@ -62,14 +65,39 @@ class Benchmark:
         return f"{self.family.folder}/{self.name}"
 
 
-class Rule(Struct, frozen=True):
-    """A combination that does not work. It applies when all its conditions hold."""
+class Patch(Struct, frozen=True):
+    """A patch that upstream's easyconfigs tree holds. Recipes name it, and EasyBuild finds it there."""
+
+    name: Word
+    sha256: Sha256
+
+
+class Rule(Struct, frozen=True, omit_defaults=True):
+    """A combination that does not work as it is. The rule applies when all its conditions hold."""
 
     reason: str
     source: str
     versions: Range = ""
     accels: tuple[Accel, ...] = ACCELS
+    #: Versions of CUDA or ROCm, of NCCL or RCCL, and of GCC.
     toolkits: Range = ""
+    ccls: Range = ""
+    gccs: Range = ""
+    #: The cell is left out, unless this patch mends it or the rule is only a warning.
+    patch: Patch | None = None
+    warning: bool = False
+
+    @property
+    def excludes(self) -> bool:
+        return not self.patch and not self.warning
+
+    @property
+    def explanation(self) -> str:
+        return f"{self.reason} (source: {self.source})"
+
+    def applies(self, version: str, accel: Accel, toolkit: str | None, ccl: str | None, gcc: str | None) -> bool:
+        conditions = ((version, self.versions), (toolkit, self.toolkits), (ccl, self.ccls), (gcc, self.gccs))
+        return accel in self.accels and all(within(*condition) for condition in conditions)
 
 
 class Suite(Struct, frozen=True):
@@ -89,6 +117,8 @@ class Suite(Struct, frozen=True):
     smoke: tuple[Word, ...]
     families: tuple[Family, ...]
     aliases: tuple[Word, ...] = ()
+    #: The file at the top of its archive that the build starts from.
+    build_file: Word = "Makefile"
     #: Absent for the canary, whose sources ship in this package.
     url: Url | None = None
     releases: dict[Number, Release] = {}
@@ -117,6 +147,14 @@ class Suite(Struct, frozen=True):
         release = self.releases[version]
         return (release.url or self.url or "").replace("{version}", version).replace("{commit}", release.commit or "")
 
+    def archive_name(self, version: str) -> str:
+        """The name under which EasyBuild looks for the archive. A commit's hash would not say what it is."""
+        return (
+            f"{self.name}-{version}.tar.gz"
+            if self.releases[version].commit
+            else self.archive_url(version).rpartition("/")[2]
+        )
+
     def benchmarks(self, version: str, accel: Accel) -> list[Benchmark]:
         return [
             Benchmark(name, family)
@@ -124,10 +162,6 @@ class Suite(Struct, frozen=True):
             if accel in family.accels and within(version, family.versions)
             for name in family.names
         ]
-
-    def required(self, version: str, accel: Accel) -> list[Benchmark]:
-        """The benchmarks without which a build is incomplete."""
-        return [each for each in self.benchmarks(version, accel) if each.name in self.smoke]
 
     def benchmark(self, name: str, version: str) -> Benchmark | None:
         """Look a binary up by name, preferring its description for this version."""

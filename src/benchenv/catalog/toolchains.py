@@ -25,17 +25,21 @@ class Mpi(Struct, frozen=True):
     version: Word
 
 
-class Toolchain(Struct, frozen=True, omit_defaults=True):
+class Toolchain(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: Word
+    version: Word | None = None
     #: Where the facts in this file come from.
     source: str
-    version: Word | None = None
     gcccore: Number | None = None
     mpi: Mpi | None = None
     cuda: Cuda | None = None
     rocm: Rocm | None = None
     #: The version of each suite that this generation gets when the matrix names none.
     suites: dict[Word, Number] = {}
+    #: Whether `generate` covers it when it is given no toolchain.
+    default: bool = True
+    #: What its users must know.
+    note: str = ""
 
     @property
     def is_host(self) -> bool:
@@ -48,6 +52,16 @@ class Toolchain(Struct, frozen=True, omit_defaults=True):
 
     def supports(self, accel: Accel) -> bool:
         return self.is_host or accel == "none" or self.toolkit(accel) is not None
+
+    def ccl(self, accel: Accel) -> str | None:
+        """The NCCL or RCCL version, if the generation fixes one."""
+        return (
+            self.cuda.nccl
+            if accel == "cuda" and self.cuda
+            else self.rocm.rccl
+            if accel == "rocm" and self.rocm
+            else None
+        )
 
     def toolkit(self, accel: Accel) -> str | None:
         """The CUDA or ROCm version, if the generation fixes one."""

@@ -1,5 +1,6 @@
 """The kinds of value in catalog files. Their patterns keep overlay text from becoming code in a recipe."""
 
+import re
 from functools import cache
 from typing import Annotated
 
@@ -21,5 +22,8 @@ Url = Annotated[
 
 @cache
 def within(version: str | None, bounds: str) -> bool:
-    """Whether a version lies in a range. An unknown version lies only in the empty, unbounded range."""
-    return not bounds or (version is not None and Version(version) in SpecifierSet(bounds))
+    """Whether a version lies in a range. An unknown or unnumbered one lies only in the empty, unbounded range."""
+    if not bounds:
+        return True
+    number = re.match(_NUMBER, version or "")
+    return number is not None and Version(number[0]) in SpecifierSet(bounds)

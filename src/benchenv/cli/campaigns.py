@@ -8,20 +8,24 @@ from benchenv.cli import options
 
 
 @click.command("test")
+@click.argument("files", nargs=-1, type=options.PATH)
 @options.config
 @options.cells
 @options.building
 @options.running
+@click.option("--check/--no-check", default=True, help="Hold the easyconfigs to upstream's rules. [default: on]")
 @options.results
 def test_command(**flags: Any) -> int:
-    """Generate, build, run and report: the main job.
+    """Generate, check, build, run and report: the main job.
 
     With no config and no --suite, it tests what this host can do and downloads nothing.
+    Easyconfig FILES take the place of the matrix. They are code, so read them first.
     """
     return _carry_out("test", flags)
 
 
 @click.command("build")
+@click.argument("files", nargs=-1, type=options.PATH)
 @options.config
 @options.cells
 @options.building
@@ -32,6 +36,7 @@ def build_command(**flags: Any) -> int:
 
 
 @click.command("run")
+@click.argument("files", nargs=-1, type=options.PATH)
 @options.config
 @options.cells
 @options.running
@@ -51,8 +56,8 @@ def _carry_out(command: Literal["test", "build", "run"], flags: dict[str, Any]) 
     from benchenv.record.verdict import verdict
     from benchenv.report.terminal import summary
 
-    plan = make_plan(*read_flags(flags, command))
-    switches = {name: flags.get(name, False) for name in ("offline", "robot", "rebuild", "allow_skips")}
+    plan = make_plan(*read_flags(flags, command), flags["files"])
+    switches = {name: flags.get(name, False) for name in ("offline", "robot", "rebuild", "check", "allow_skips")}
     with LiveProgress() as progress:
         record = execute(plan, flags["out"], command, progress=progress, **switches)
     Console(soft_wrap=True).print(summary(record, flags["out"]))

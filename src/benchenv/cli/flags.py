@@ -16,18 +16,22 @@ from benchenv.config.model import FILE_NAME
 from benchenv.plan.cells import Selection
 
 
-def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selection]:
+def read_config(flags: Mapping[str, Any]) -> Config:
     path = flags.get("config") or _usual_config()
-    config = load_config(path) if path else Config()
     if path and not flags.get("config"):
         click.echo(f"Using {path}", err=True)
+    return load_config(path) if path else Config()
+
+
+def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selection]:
+    config = read_config(flags)
     selection = Selection(*(_names(flags, flag) for flag in ("suite", "version", "toolchain", "accel", "gpu-arch")))
     mpiexec = None if flags.get("mpiexec") is None else Name(flags["mpiexec"], "--mpiexec")
     named = [Existing(prefix=prefix, mpiexec=mpiexec) for prefix in flags.get("prefix", ())]
     named += [Existing(module=split_words(text, "--module"), mpiexec=mpiexec) for text in flags.get("module", ())]
 
     site = replace(config.site, sources=(*map(absolute, flags.get("sources", ())), *config.site.sources))
-    installs = () if selection or (command == "build" and config.matrix) else config.installs
+    installs = () if selection or flags.get("files") or (command == "build" and config.matrix) else config.installs
     if mpiexec and not named:
         site = replace(site, mpiexec=mpiexec)
         installs = tuple(replace(install, mpiexec=mpiexec) for install in installs)

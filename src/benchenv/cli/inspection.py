@@ -60,15 +60,27 @@ def plan_command(output_format: str, **flags: Any) -> int:
 
 @click.command("report")
 @click.argument("folder", metavar="DIR", type=options.PATH)
-@options.formats("markdown", "junit", "json")
+@options.formats("markdown", "easybuild", "junit", "json")
+@click.option("--user", type=options.TEXT, metavar="NAME", help="For easybuild. [default: EasyBuild's github-user]")
 @options.offline
-def report_command(folder: Path, output_format: Any, offline: bool) -> int:
-    """Render the record in DIR. Exits with the record's verdict."""
+def report_command(folder: Path, output_format: Any, user: str | None, offline: bool) -> int:
+    """Render the record in DIR. Exits with the record's verdict.
+
+    The easybuild format prints a comment for a pull request, and writes the full report beside the record.
+    """
+    from msgspec.structs import replace
+
+    from benchenv.base.files import write_atomically
     from benchenv.record.store import load_record
     from benchenv.record.verdict import verdict
-    from benchenv.report import render_report
+    from benchenv.report import EASYBUILD_FILE, render_report
 
     record = load_record(folder)
+    if output_format == "easybuild":
+        record = replace(record, github_user=user or record.github_user)
+        full = (folder if folder.is_dir() else folder.parent) / EASYBUILD_FILE
+        write_atomically(full, render_report(record, "easybuild-full"))
+        click.echo(f"Wrote the full report to {full}", err=True)
     click.echo(render_report(record, output_format).encode(), nl=False)
     return verdict(record).exit_code
 

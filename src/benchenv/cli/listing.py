@@ -1,9 +1,10 @@
-"""What `plan` prints."""
+"""What `plan` and `catalog list` print."""
 
 from typing import Any
 
 from benchenv.base.names import count
 from benchenv.campaign.scope import Plan
+from benchenv.catalog import Catalog
 from benchenv.plan.runs import RunSpec
 from benchenv.record.store import to_json
 from benchenv.report.wording import one_line
@@ -18,6 +19,7 @@ def plan_json(plan: Plan) -> str:
             "toolchain": cell.toolchain.label,
             "accel": cell.accel,
             "gpu_archs": cell.gpu_archs,
+            "notes": cell.notes,
             "runs": list(map(_run_json, plan.runs[cell.name])),
         }
         for cell in plan.cells
@@ -42,9 +44,11 @@ def _run_json(spec: RunSpec) -> dict[str, Any]:
 def plan_text(plan: Plan) -> str:
     titles = {cell.name: " ".join(["build", cell.name, *cell.gpu_archs]) for cell in plan.cells}
     titles |= {target.name: f"use {target.name} in {target.location}" for target in plan.existing}
+    notes = {cell.name: cell.notes for cell in plan.cells}
     lines = []
     for name, specs in plan.runs.items():
         lines.append(titles[name])
+        lines += [f"  note  {note}" for note in notes.get(name, ())]
         firsts = [spec for spec in specs if spec.repeat == 1]
         width = max((len(spec.benchmark.name) for spec in firsts if not spec.skip), default=0)
         skips: dict[str, list[str]] = {}
@@ -67,3 +71,18 @@ def plan_text(plan: Plan) -> str:
         f"{len(plan.excluded)} left out",
     ]
     return "".join(f"{one_line(line).rstrip()}\n" for line in [*lines, "", ", ".join(totals)])
+
+
+def catalog_text(catalog: Catalog) -> str:
+    lines = []
+    for suite in catalog.suites.values():
+        for version, release in suite.releases.items():
+            lines.append(f"{suite.name:<22}{version:<9}checksum {release.checksum}: {release.source}")
+    lines.append("")
+    for label, toolchain in catalog.toolchains.items():
+        parts = [f"GCCcore {toolchain.gcccore}"] if toolchain.gcccore else []
+        parts += [f"{toolchain.mpi.name} {toolchain.mpi.version}"] if toolchain.mpi else ["what is installed here"]
+        parts += [f"CUDA {toolchain.cuda.version}, NCCL {toolchain.cuda.nccl}"] if toolchain.cuda else []
+        parts += [f"ROCm {toolchain.rocm.version}, RCCL {toolchain.rocm.rccl}"] if toolchain.rocm else []
+        lines.append(f"{label:<16}{', '.join(parts)}" + (f". {toolchain.note}" if toolchain.note else ""))
+    return "\n".join(map(one_line, lines))

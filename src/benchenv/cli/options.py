@@ -96,6 +96,11 @@ def results(command: F) -> F:
     )(command)
 
 
+def trees(command: F) -> F:
+    help_text = "An easyconfigs tree, or a checkout of upstream's, to use in place of the installed one."
+    return click.option("--tree", multiple=True, type=FOLDER, metavar="DIR", help=help_text)(command)
+
+
 def formats(*names: str) -> Callable[[F], F]:
     choice = click.Choice(names, case_sensitive=False)
     return click.option("--format", "output_format", type=choice, default=names[0], show_default=True)

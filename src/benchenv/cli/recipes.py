@@ -1,4 +1,4 @@
-"""`generate`."""
+"""`generate`, `check` and `pr`."""
 
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,8 @@ def generate_command(out: Path, check: bool, force: bool, **flags: Any) -> int:
     result = generate(*read_flags(flags, "generate"), out=out, check=check, force=force)
     for each in result.excluded:
         click.echo(f"Left out: {each.cell}: {each.reason}", err=True)
+    for note in result.notes:
+        click.echo(f"Note: {note}", err=True)
     total = count(len(result.easyconfigs), "easyconfig")
     if check and result.changed:
         click.echo("\n".join(f"{'differs' if path.exists() else 'missing'}: {path}" for path in result.changed))
@@ -35,4 +37,64 @@ def generate_command(out: Path, check: bool, force: bool, **flags: Any) -> int:
     return 3 if any(each.unmet for each in result.excluded) else 0
 
 
-COMMANDS = (generate_command,)
+@click.command("check")
+@click.argument("files", nargs=-1, required=True, type=options.PATH)
+@options.trees
+@options.formats("text", "json")
+@options.config
+def check_command(files: tuple[Path, ...], tree: tuple[Path, ...], output_format: str, **flags: Any) -> int:
+    """Hold easyconfigs to upstream's rules, each on its own. A folder stands for the easyconfigs in it.
+
+    Easyconfigs are Python code, and checking one runs it.
+    """
+    from benchenv.check import check_files
+    from benchenv.cli.findings import findings_json, findings_text
+    from benchenv.cli.flags import read_config
+
+    site = read_config(flags).site
+    results = check_files(files, trees=tree, robot_paths=site.robot_paths, overlay=site.overlay)
+    click.echo(findings_json(results) if output_format == "json" else findings_text(results), nl=False)
+    return 0 if all(result.passed for result in results) else 1
+
+
+@click.command("pr")
+@options.config
+@options.cells
+@options.trees
+@click.option(
+    "--out", type=options.PATH, default="benchenv-pr", show_default=True, metavar="DIR", help="For the files."
+)
+@click.option("--record", type=options.PATH, metavar="DIR", help="Results of `benchenv test`, for the description.")
+@click.option("--submit", is_flag=True, help="Run the command, which opens the pull request.")
+@options.formats("text", "json")
+def pr_command(
+    tree: tuple[Path, ...], out: Path, record: Path | None, submit: bool, output_format: str, **flags: Any
+) -> int:
+    """Prepare a pull request with the easyconfigs that upstream lacks. Posts nothing without --submit."""
+    from benchenv.base.errors import InputError
+    from benchenv.campaign.contribute import prepare_contribution, submit_contribution
+    from benchenv.cli.findings import contribution_json, contribution_text
+    from benchenv.cli.flags import read_flags
+    from benchenv.record.store import load_record
+
+    if submit and flags["offline"]:
+        raise InputError("--submit needs the network, which --offline forbids")
+    config, selection = read_flags(flags, "pr")
+    results = load_record(record) if record else None
+    contribution = prepare_contribution(config, selection, out=out, trees=tree, record=results)
+    click.echo(
+        contribution_json(contribution) if output_format == "json" else contribution_text(contribution), nl=False
+    )
+    if not contribution.argv:
+        return 1 if contribution.checked else 3
+    if submit:
+        succeeded, output = submit_contribution(contribution, config.site)
+        click.echo(output, nl=False, err=True)
+        if not succeeded:
+            return 1
+    else:
+        click.echo("Nothing was posted. Run that command, or add --submit.", err=True)
+    return 3 if any(each.unmet for each in contribution.excluded) else 0
+
+
+COMMANDS = (generate_command, check_command, pr_command)

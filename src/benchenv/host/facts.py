@@ -13,6 +13,7 @@ from benchenv.base.files import which
 from benchenv.record.model import Gpu, Host
 
 _KFD_NODES = Path("/sys/class/kfd/kfd/topology/nodes")
+_AMD_DRIVER = Path("/sys/module/amdgpu/version")
 _KFD_DEVICE = Path("/dev/kfd")
 
 
@@ -25,7 +26,19 @@ def probe_host(env: Mapping[str, str]) -> Host:
     gpus = _nvidia_gpus(env)
     if os.access(_KFD_DEVICE, os.R_OK | os.W_OK):
         gpus += amd_gpus(_KFD_NODES, env)
-    return Host(platform.node(), system, archspec.cpu.host().name, len(os.sched_getaffinity(0)), tuple(gpus))
+    model = None
+    with suppress(OSError):
+        model = re.search(r"^(?:model name|cpu)\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return Host(
+        name=platform.node(),
+        os=system,
+        cpu=archspec.cpu.host().name,
+        cpus=len(os.sched_getaffinity(0)),
+        gpus=tuple(gpus),
+        machine=platform.machine(),
+        cpu_model=model[1] if model else "",
+        python=platform.python_version(),
+    )
 
 
 def _nvidia_gpus(env: Mapping[str, str]) -> list[Gpu]:
@@ -45,12 +58,14 @@ def _nvidia_gpus(env: Mapping[str, str]) -> list[Gpu]:
 def amd_gpus(nodes: Path, env: Mapping[str, str]) -> list[Gpu]:
     """Read the kernel driver's topology, in which CPUs have the target version 0."""
     gpus = []
+    # The driver has a version only if it is not the kernel's own.
+    driver = _AMD_DRIVER.read_text().strip() if _AMD_DRIVER.is_file() else platform.release()
     for path in sorted(nodes.glob("*/properties"), key=lambda path: path.parent.name.zfill(9)):
         with suppress(OSError):
             match = re.search(r"^gfx_target_version (\d+)$", path.read_text(), re.MULTILINE)
             if match and (version := int(match[1])):
                 target = f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"
-                gpus.append(Gpu("rocm", f"AMD {target}", target))
+                gpus.append(Gpu("rocm", f"AMD {target}", target, driver))
     return _visible(_visible(gpus, env.get("ROCR_VISIBLE_DEVICES")), env.get("HIP_VISIBLE_DEVICES"))
 
 

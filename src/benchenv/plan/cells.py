@@ -3,16 +3,27 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import place_of
-from benchenv.catalog import Accel, Catalog, Suite, Toolchain
+from benchenv.catalog import Accel, Benchmark, Catalog, Suite, Toolchain
 from benchenv.catalog.gpus import PLATFORM
+from benchenv.catalog.suites import Rule
 from benchenv.catalog.values import within
 from benchenv.config import CellPattern, Matrix
 from benchenv.record.model import Excluded
 
 _AXES = ("suites", "versions", "toolchains", "accelerators")
+
+
+@dataclass(frozen=True)
+class Given:
+    path: Path
+    text: str
+    #: The checksum that it lists for its archive.
+    source_sha256: str
+    with_ccl: bool
 
 
 @dataclass(frozen=True)
@@ -26,9 +37,38 @@ class Cell:
     #: As the matrix names them. If empty, EasyBuild's configuration decides, or else `default_archs`.
     gpu_archs: tuple[str, ...] = ()
     default_archs: tuple[str, ...] = ()
+    #: An easyconfig that someone else wrote, to build in place of a generated one.
+    given: Given | None = None
+
+    @property
+    def rules(self) -> list[Rule]:
+        stack = (self.toolchain.toolkit(self.accel), self.toolchain.ccl(self.accel), self.toolchain.gcccore)
+        return [rule for rule in self.suite.rules if rule.applies(self.version, self.accel, *stack)]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What to know before building it."""
+        notes = [rule.explanation for rule in self.rules if rule.warning]
+        notes += [f"{rule.explanation}, so it takes upstream's {rule.patch.name}" for rule in self.rules if rule.patch]
+        return () if self.given else tuple(filter(None, [self.toolchain.note, *notes]))
+
+    @property
+    def benchmarks(self) -> list[Benchmark]:
+        """What a build of it holds. Someone else's GPU build of OSU may do without NCCL or RCCL."""
+        with_ccl = self.given is None or self.given.with_ccl or self.suite.dialect != "osu"
+        return [
+            each for each in self.suite.benchmarks(self.version, self.accel) if with_ccl or not each.family.gpu_per_rank
+        ]
+
+    @property
+    def required(self) -> list[Benchmark]:
+        """The benchmarks without which a build is incomplete."""
+        return [each for each in self.benchmarks if each.name in self.suite.smoke]
 
     @property
     def name(self) -> str:
+        if self.given:
+            return self.given.path.stem
         parts = [self.suite.name, self.version, self.toolchain.label.replace("/", "-")]
         return "-".join(parts if self.accel == "none" else [*parts, self.accel])
 
@@ -205,15 +245,10 @@ def _obstacle(cell: Cell, catalog: Catalog) -> str | None:
 
 
 def _obstacles(cell: Cell, catalog: Catalog) -> Iterator[str]:
-    platform, toolkit = PLATFORM[cell.accel], cell.toolchain.toolkit(cell.accel)
     if cell.accel not in cell.suite.accels:
         yield f"{cell.suite.name} needs the accelerator {' or '.join(cell.suite.accels)}"
     if not cell.toolchain.supports(cell.accel):
-        yield f"{cell.toolchain.label} has no {platform} stack"
-    for rule in cell.suite.rules:
-        if cell.accel in rule.accels and within(cell.version, rule.versions) and within(toolkit, rule.toolkits):
-            yield f"{rule.reason} (source: {rule.source})"
-    for name in cell.gpu_archs:
-        toolkits = catalog.architectures[name].toolkits
-        if toolkit and not within(toolkit, toolkits):
-            yield f"{platform} {toolkit} cannot compile for {name}, which needs {platform} {toolkits}"
+        yield f"{cell.toolchain.label} has no {PLATFORM[cell.accel]} stack"
+    yield from (rule.explanation for rule in cell.rules if rule.excludes)
+    toolkit = cell.toolchain.toolkit(cell.accel)
+    yield from filter(None, (catalog.architectures[name].obstacle(toolkit) for name in cell.gpu_archs))

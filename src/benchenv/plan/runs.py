@@ -26,11 +26,14 @@ class Contents:
     version: str | None
     accel: Accel
     binaries: Collection[str]
+    #: What it ought to hold, if that is known better than from its version and accelerator.
+    expected: Sequence[Benchmark] | None = None
 
     @staticmethod
-    def expected_of(cell: Cell) -> "Contents":
-        benchmarks = cell.suite.benchmarks(cell.version, cell.accel)
-        return Contents(cell.suite, cell.version, cell.accel, [b.name for b in benchmarks if not b.family.optional])
+    def of_cell(cell: Cell, binaries: Collection[str] | None = None) -> "Contents":
+        """Before it is built, a cell is taken to hold what it ought to."""
+        usual = [each.name for each in cell.benchmarks if not each.family.optional]
+        return Contents(cell.suite, cell.version, cell.accel, usual if binaries is None else binaries, cell.benchmarks)
 
 
 @dataclass(frozen=True)
@@ -98,11 +101,11 @@ def require_benchmarks(typed: Sequence[str], available: Sequence[Contents]) -> N
 def _chosen(contents: Contents, version: str, options: RunOptions) -> list[str]:
     suite = contents.suite
     accel = contents.accel if contents.accel in suite.accels else suite.accels[0]
+    expected = suite.benchmarks(version, accel) if contents.expected is None else contents.expected
+    own = {each.name for each in expected if not each.family.optional} | set(contents.binaries)
     if options.benchmarks:
-        own = {each.name for each in suite.benchmarks(version, accel) if not each.family.optional}
-        return [name for name in options.benchmarks if name in own or name in contents.binaries]
-    required = {each.name for each in suite.required(version, accel)}
-    smoke = [name for name in suite.smoke if name in required or name in contents.binaries]
+        return [name for name in options.benchmarks if name in own]
+    smoke = [name for name in suite.smoke if name in own]
     if options.profile == "smoke":
         return smoke
     order = {name: index for index, name in enumerate(suite.benchmark_names)}

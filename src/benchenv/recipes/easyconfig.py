@@ -12,6 +12,8 @@ from benchenv.catalog.gpus import PLATFORM
 from benchenv.plan.cells import Cell
 from benchenv.recipes.canary import canary_archive
 
+FOLDER = "easyconfigs"
+
 _COLUMNS = 120
 
 # Where a recipe finds its libraries: from a module, or for the host toolchain from the environment.
@@ -33,12 +35,20 @@ class Recipe:
     def sha256(self) -> str:
         return sha256(self.text.encode())
 
+    def location(self, out: Path) -> Path:
+        """Someone else's easyconfig is built where it lies, beside its patches."""
+        return self.cell.given.path if self.cell.given else out / FOLDER / self.path
+
     @property
     def files(self) -> dict[PurePosixPath, bytes]:
+        if self.cell.given:
+            return {}
         return {self.path: self.text.encode()} | {self.path.with_name(name): data for name, data in self.beside.items()}
 
 
 def render_easyconfig(cell: Cell) -> Recipe:
+    if cell.given:
+        return Recipe(cell, PurePosixPath(cell.given.path.name), cell.given.text, cell.given.source_sha256)
     suite, toolchain = cell.suite, cell.toolchain
     name = suite.easybuild_name
     beside = {}
@@ -49,7 +59,6 @@ def render_easyconfig(cell: Cell) -> Recipe:
     else:
         checksum, url = suite.releases[cell.version].sha256, suite.archive_url(cell.version)
 
-    benchmarks = suite.benchmarks(cell.version, cell.accel)
     mpi_root = f"$EBROOT{toolchain.mpi.name.upper().replace('-', 'MIN')}" if toolchain.mpi else "$MPI_HOME"
     url_folder, _, url_file = url.rpartition("/")
     text = (
@@ -61,22 +70,24 @@ def render_easyconfig(cell: Cell) -> Recipe:
             release=suite.releases.get(cell.version),
             toolchain=toolchain,
             accel=cell.accel,
-            suffix=_suffix(cell),
+            suffix=version_suffix(cell),
             archs=cell.gpu_archs or cell.default_archs,
             url_folder=url_folder + "/",
             url_file=url_file,
             checksum=checksum,
             root=(_HOST_ROOTS if toolchain.is_host else _MODULE_ROOTS) | {"mpi": mpi_root},
-            benchmarks=[each for each in benchmarks if not each.family.optional],
-            required=suite.required(cell.version, cell.accel),
+            benchmarks=[each for each in cell.benchmarks if not each.family.optional],
+            required=cell.required,
+            patches=[rule.patch for rule in cell.rules if rule.patch],
+            archive="" if suite.bundled else suite.archive_name(cell.version),
         )
     )
     label = "" if toolchain.is_host else "-" + toolchain.label.replace("/", "-")
-    path = PurePosixPath(name[0].lower(), name, f"{name}-{cell.version}{label}{_suffix(cell)}.eb")
+    path = PurePosixPath(name[0].lower(), name, f"{name}-{cell.version}{label}{version_suffix(cell)}.eb")
     return Recipe(cell, path, text, checksum, beside)
 
 
-def _suffix(cell: Cell) -> str:
+def version_suffix(cell: Cell) -> str:
     toolkit = cell.toolchain.toolkit(cell.accel)
     return "" if cell.accel == "none" else f"-{PLATFORM[cell.accel]}" + (f"-{toolkit}" if toolkit else "")
 

@@ -1,32 +1,52 @@
 """Write recipes in upstream's layout, without losing anyone's edits."""
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import file_sha256, read_bytes, sha256, write_atomically
-from benchenv.recipes.easyconfig import Recipe
+from benchenv.catalog.gpus import ARCHS_OPTION
+from benchenv.recipes.easyconfig import FOLDER, Recipe
 
-FOLDER = "easyconfigs"
+EASYSTACK = "easystack.yaml"
 
 # The checksum of each file as it was generated. A file that no longer has it was edited.
 _MANIFEST = ".benchenv-generated.json"
+# Upstream refuses an easyconfig that not everyone can read, whatever the umask.
+_MODE = 0o644
+
+#: Contents, by path from the top of the tree.
+Files = Mapping[PurePosixPath, bytes]
 
 
-def outdated_files(recipes: Iterable[Recipe], out: Path) -> dict[Path, bytes]:
+def files_of(recipes: Iterable[Recipe]) -> dict[PurePosixPath, bytes]:
+    return {path: data for recipe in recipes for path, data in recipe.files.items()}
+
+
+def easystack(recipes: Iterable[Recipe]) -> Files:
+    """Builds all the recipes with plain `eb`."""
+    lines = [f"# In this folder: eb --easystack {EASYSTACK} --robot=$PWD", "easyconfigs:"]
+    for recipe in recipes:
+        cell = recipe.cell
+        lines.append(f"  - {recipe.path.name}" + (":" if cell.gpu_archs else ""))
+        if cell.gpu_archs:
+            lines += ["      options:", f"        {ARCHS_OPTION[cell.accel]}: '{','.join(cell.gpu_archs)}'"]
+    return {PurePosixPath(EASYSTACK): "\n".join([*lines, ""]).encode()}
+
+
+def outdated_files(files: Files, out: Path) -> dict[Path, bytes]:
     """The files under `out` that are missing or differ, with what they should hold."""
-    files = {out / FOLDER / path: data for recipe in recipes for path, data in recipe.files.items()}
-    return {path: data for path, data in files.items() if not path.is_file() or file_sha256(path) != sha256(data)}
+    placed = {out / FOLDER / path: data for path, data in files.items()}
+    return {path: data for path, data in placed.items() if not path.is_file() or file_sha256(path) != sha256(data)}
 
 
-def write_tree(recipes: Iterable[Recipe], out: Path, *, force: bool = False) -> None:
+def write_tree(files: Files, out: Path, *, force: bool = False) -> None:
     """Write all the files or, if that would overwrite an edit, none."""
-    recipes = list(recipes)
     top = out / FOLDER
     manifest = _read_manifest(top / _MANIFEST)
-    outdated = outdated_files(recipes, out)
+    outdated = outdated_files(files, out)
     edited = [
         path for path in outdated if path.is_file() and file_sha256(path) != manifest.get(str(path.relative_to(top)))
     ]
@@ -37,7 +57,8 @@ def write_tree(recipes: Iterable[Recipe], out: Path, *, force: bool = False) -> 
         )
     for path, data in outdated.items():
         write_atomically(path, data)
-    updated = manifest | {str(path): sha256(data) for recipe in recipes for path, data in recipe.files.items()}
+        path.chmod(_MODE)
+    updated = manifest | {str(path): sha256(data) for path, data in files.items()}
     if updated != manifest:
         write_atomically(top / _MANIFEST, msgspec.json.format(msgspec.json.encode(updated, order="sorted")) + b"\n")
 

@@ -71,11 +71,16 @@ class Gpu(Struct, frozen=True):
 
 
 class Host(Struct, frozen=True):
+    """`cpu` is the microarchitecture, as archspec names it."""
+
     name: str
     os: str
     cpu: str
     cpus: int
     gpus: tuple[Gpu, ...] = ()
+    machine: str = ""
+    cpu_model: str = ""
+    python: str = ""
 
 
 class Excluded(Struct, frozen=True):
@@ -87,7 +92,7 @@ class Excluded(Struct, frozen=True):
 
 
 class Build(Struct, frozen=True):
-    """One cell. A reused cell has passed, but was compiled by an earlier invocation."""
+    """One cell. `status` is that of its build, and `check` that of its recipe. A reused cell was compiled earlier."""
 
     cell: str
     suite: str
@@ -98,6 +103,10 @@ class Build(Struct, frozen=True):
     recipe_sha256: str
     status: Status
     manager: str = "easybuild"
+    generated: bool = True
+    check: Status = "skipped"
+    check_findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
     gpu_archs: tuple[str, ...] = ()
     reused: bool = False
     reason: str = ""
@@ -158,6 +167,7 @@ class Record(Struct, frozen=True):
     finished: str | None = None
     allow_skips: bool = False
     tools: dict[str, str] = {}
+    github_user: str | None = None
     excluded: tuple[Excluded, ...] = ()
     builds: tuple[Build, ...] = ()
     installs: tuple[Install, ...] = ()

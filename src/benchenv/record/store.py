@@ -18,7 +18,20 @@ MAX_BYTES = 2**30
 
 # These hold only benchenv's own words, which a secret such as "passed" must not be able to change.
 _VOCABULARY = frozenset(
-    {"status", "state", "severity", "cause", "stage", "origin", "buffers", "command", "accel", "suite", "benchmark"}
+    {
+        "status",
+        "check",
+        "state",
+        "severity",
+        "cause",
+        "stage",
+        "origin",
+        "buffers",
+        "command",
+        "accel",
+        "suite",
+        "benchmark",
+    }
 )
 
 

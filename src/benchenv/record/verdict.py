@@ -37,4 +37,7 @@ def verdict(record: Record) -> Verdict:
 def _tally(record: Record, status: str) -> str:
     builds = sum(build.status == status for build in record.builds)
     runs = sum(run.status == status for run in record.runs)
-    return " and ".join(count(number, noun) for number, noun in ((builds, "build"), (runs, "run")) if number)
+    # A check that was skipped did not apply, or was turned off.
+    checks = sum(build.check == status != "skipped" for build in record.builds)
+    parts = [count(number, noun) for number, noun in ((checks, "check"), (builds, "build"), (runs, "run")) if number]
+    return ", ".join([*parts[:-2], " and ".join(parts[-2:])])

@@ -1,15 +1,17 @@
 """Reports. Each is made from the record alone, and claims only what the record has evidence for."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from benchenv.base.names import unknown
 from benchenv.record.model import Record
 from benchenv.record.store import to_json
 
-Format = Literal["markdown", "junit", "json"]
+Format = Literal["markdown", "easybuild", "easybuild-full", "junit", "json"]
 
 #: The reports that are written beside each record.
 REPORT_FILES: dict[str, Format] = {"report.md": "markdown", "junit.xml": "junit"}
+#: The full report that the `easybuild` comment refers to.
+EASYBUILD_FILE = "easybuild-report.md"
 
 
 def render_report(record: Record, format: Format = "markdown") -> str:
@@ -17,10 +19,14 @@ def render_report(record: Record, format: Format = "markdown") -> str:
         from benchenv.report.markdown import render_markdown
 
         return render_markdown(record)
+    if format in ("easybuild", "easybuild-full"):
+        from benchenv.report.easybuild import render_comment, render_full
+
+        return render_comment(record) if format == "easybuild" else render_full(record)
     if format == "junit":
         from benchenv.report.junit import render_junit
 
         return render_junit(record)
     if format == "json":
         return to_json(record)
-    raise unknown("report format", format, ("markdown", "junit", "json"))
+    raise unknown("report format", format, get_args(Format))

@@ -18,6 +18,10 @@ def render_junit(record: Record) -> str:
         suite = TestSuite(name)
         suite.add_property("result", wording.one_line(subject.outcome))
         entries: list[Build | Run] = [*([subject.build] if subject.build else []), *subject.runs]
+        if subject.build and subject.build.check != "skipped":
+            case = TestCase("check", name)
+            case.result = [_failure(wording.check_failure(subject.build))] if subject.build.check == "failed" else []
+            suite.add_testcase(case)
         suite.add_testcases([_case(entry, name) for entry in entries])
         xml.add_testsuite(suite)
     result = verdict(record)
@@ -34,14 +38,18 @@ def render_junit(record: Record) -> str:
     return document.getvalue().decode()
 
 
+def _failure(failure: wording.Failure) -> Failure:
+    first = failure.findings[0] if failure.findings else None
+    element = Failure(wording.one_line(first.evidence) if first else "failed", first.cause if first else "failed")
+    element.text = "\n".join(wording.one_line(f"{label}: {text}") for label, text in wording.failure_lines(failure))
+    return element
+
+
 def _case(entry: Build | Run, group: str) -> TestCase:
     name = wording.run_label(entry) if isinstance(entry, Run) else "build (reused)" if entry.reused else "build"
     case = TestCase(wording.one_line(name), group, entry.seconds or 0)
     if entry.status == "failed":
-        failure = Failure(wording.one_line(entry.reason), entry.findings[0].cause if entry.findings else "failed")
-        lines = wording.failure_lines(wording.failure_of(entry))
-        failure.text = "\n".join(wording.one_line(f"{label}: {text}") for label, text in lines)
-        case.result = [failure]
+        case.result = [_failure(wording.failure_of(entry))]
     elif entry.status == "skipped":
         case.result = [Skipped(wording.one_line(entry.reason))]
     if isinstance(entry, Run) and entry.argv:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from benchenv.record.model import Build, Install, Record, Run, Status
-from benchenv.report.wording import run_label
+from benchenv.report.wording import Failure, check_failure, failure_of, run_label
 
 
 @dataclass(frozen=True)
@@ -19,18 +20,36 @@ class Subject:
     @property
     def status(self) -> Status:
         statuses = {run.status for run in self.runs} | ({self.build.status} if self.build else set())
+        statuses |= {"failed"} if self.checked == "failed" else set()
         return "failed" if "failed" in statuses else "passed" if statuses == {"passed"} else "skipped"
 
     @property
     def launched(self) -> list[Run]:
         return [run for run in self.runs if run.status != "skipped"]
 
-    @property
-    def failures(self) -> list[tuple[str, Build | Run]]:
-        """What failed, each with a title."""
+    def failures(self, folder: Path = Path()) -> list[tuple[str, Failure]]:
+        """What failed, each with a title. Paths are given from `folder`, the place of the record."""
         entries: list[tuple[str, Build | Run]] = [(self.name, self.build)] if self.build else []
         entries += [(f"{run_label(run)} of {self.name}", run) for run in self.runs]
-        return [(title, entry) for title, entry in entries if entry.status == "failed"]
+        failures = [(title, failure_of(entry, folder)) for title, entry in entries if entry.status == "failed"]
+        if self.build and self.build.check == "failed":
+            failures.insert(0, (f"check of {self.name}", check_failure(self.build, folder)))
+        return failures
+
+    @property
+    def checked(self) -> str:
+        return "no" if self.build is None or self.build.check == "skipped" else self.build.check
+
+    @property
+    def remarks(self) -> list[str]:
+        """Notes on the cell, and the check's advice."""
+        if self.build is None:
+            return []
+        advice = [finding for finding in self.build.check_findings if finding.severity != "error"]
+        return [
+            *self.build.notes,
+            *(f"line {finding.line}: {finding.evidence}. {finding.remedy}" for finding in advice),
+        ]
 
     @property
     def skips(self) -> dict[str, list[str]]:
@@ -60,6 +79,9 @@ class Subject:
     @property
     def outcome(self) -> str:
         """Such as "built, not run: no GPU" or "run here, not built here: 10 passed"."""
+        return ("check failed; " if self.checked == "failed" else "") + self._built_and_ran()
+
+    def _built_and_ran(self) -> str:
         if self.build and self.build.status != "passed":
             return f"{self.built}: {self.build.reason}"
         if not self.launched:

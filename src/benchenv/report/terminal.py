@@ -43,6 +43,7 @@ def _subject(subject: Subject) -> Iterator[Text]:
         yield _line(f"  {wording.describe_install(subject.install)}", "dim")
     if subject.build and subject.build.status == "skipped":
         yield from (_line(f"  {finding.remedy}") for finding in subject.build.findings)
+    yield from (_line(f"  note: {remark}", "dim") for remark in subject.remarks)
     width = max((len(wording.run_label(run)) for run in subject.launched), default=0)
     for run in subject.launched:
         detail = wording.headline(run) if run.status == "passed" else clip(run.reason, 100)
@@ -57,8 +58,8 @@ def _subject(subject: Subject) -> Iterator[Text]:
 
 
 def _failures(subject: Subject, folder: Path) -> Iterator[Text]:
-    for label, entry in subject.failures:
+    for label, failure in subject.failures(folder):
         yield _line(f"FAILED {label}", STYLES["failed"])
-        for name, text in wording.failure_lines(wording.failure_of(entry, folder)):
+        for name, text in wording.failure_lines(failure):
             yield _line(f"  {name}: {text}")
         yield Text()

@@ -37,6 +37,11 @@ def failure_of(entry: Build | Run, folder: Path = Path()) -> Failure:
     return Failure(stage, entry.findings, str(folder / entry.log) if entry.log else None, rerun)
 
 
+def check_failure(build: Build, folder: Path = Path()) -> Failure:
+    errors = [finding for finding in build.check_findings if finding.severity == "error"]
+    return Failure("check", tuple(errors), None, f"benchenv check {shlex.quote(str(folder / build.recipe))}")
+
+
 def failure_lines(failure: Failure) -> list[tuple[str, str]]:
     lines = [("stage", failure.stage)]
     for finding in failure.findings:

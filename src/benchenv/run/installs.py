@@ -72,7 +72,7 @@ def open_cell(cell: Cell, prefix: Path, loaded: Loaded, mpiexec: str | None, cat
             fix="Unload the other module of that name, or take its folder off MODULEPATH.",
         )
     binaries = find_binaries([prefix], catalog)
-    contents = Contents(cell.suite, cell.version, cell.accel, sorted(binaries))
+    contents = Contents.of_cell(cell, sorted(binaries))
     return Target(cell.name, "cell", prefix, contents, binaries, loaded, find_launcher(mpiexec, loaded.env))
 
 

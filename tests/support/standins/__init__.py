@@ -25,7 +25,7 @@ ARCHIVES = {
 
 def archive(key, folder=Path("sources")):
     suite = key.removesuffix("-7.5")
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     path = folder / ARCHIVES[key][1]
     with tarfile.open(path, "w:gz") as tar:
         tar.add(HERE / suite, "standin")
@@ -36,7 +36,9 @@ def archive(key, folder=Path("sources")):
 def trust(key, path, **release):
     """An overlay that gives a version the checksum of its stand-in."""
     entry = {"sha256": hashlib.sha256(path.read_bytes()).hexdigest(), "checksum": "computed", "source": "stand-in"}
-    entry |= {"commit": "0" * 40} if key == "rccl-tests" else {}
+    entry |= (
+        {"commit": "0" * 40, "cmake_options": ["NO_MPI", "MPI_PATH", "AMDGPU_TARGETS"]} if key == "rccl-tests" else {}
+    )
     releases = {"releases": {ARCHIVES[key][0]: entry | release}}
     write(Path("overlay/suites", f"{key.removesuffix('-7.5')}.yaml"), json.dumps(releases))
 

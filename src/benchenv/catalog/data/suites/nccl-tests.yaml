@@ -35,6 +35,22 @@ releases:
     checksum: computed
     source: git archive of the tag v2.19.6; not compared with a download
 
+rules:
+  - versions: "<2.17"
+    toolkits: ">=13"
+    reason: CUDA 13 needs C++17, which nccl-tests uses from 2.17.0
+    source: the makefiles of nccl-tests
+  - versions: ">=2.17,<2.17.10"
+    ccls: ">=2.30"
+    warning: true
+    reason: recent NCCL headers need nvcc's --extended-lambda, which nccl-tests passes from 2.17.10
+    source: the makefiles of nccl-tests
+  - versions: "<2.16.9"
+    gccs: ">=14"
+    warning: true
+    reason: this version is compiled as C++11, in which nvcc has failed on the headers of GCC 14
+    source: NVIDIA/nccl#1751, for NCCL itself
+
 profiles:
   smoke: -b 8 -e 1M -f 2 -g 1 -n 5 -w 1
   full: -b 8 -e 128M -f 2 -g 1 -n 20 -w 5

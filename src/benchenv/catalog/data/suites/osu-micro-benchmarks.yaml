@@ -10,6 +10,7 @@ source: >-
 dialect: osu
 accels: [none, cuda, rocm]
 default_version: "7.5.1"
+build_file: configure
 url: https://mvapich.cse.ohio-state.edu/download/mvapich/osu-micro-benchmarks-{version}.tar.gz
 
 releases:
@@ -55,6 +56,20 @@ rules:
     accels: rocm
     reason: OSU has RCCL benchmarks only from 7.3
     source: OSU's configure.ac (--enable-rcclomb)
+  - versions: "==7.5.2"
+    accels: cuda
+    gccs: ">=15"
+    reason: GCC 15 refuses a stray argument in the NCCL benchmarks of OSU 7.5.2
+    source: easybuilders/easybuild-easyconfigs#26159
+    patch:
+      name: OSU-Micro-Benchmarks-7.5.2_nccl_stream_global_variable.patch
+      sha256: 6aeeb68e290342718990f0413d6f3488d8a82ef3851af6d7fe1e109fd52e456d
+  - versions: ">=7.3,<7.5.2"
+    accels: cuda
+    gccs: ">=15"
+    warning: true
+    reason: GCC 15 refuses the NCCL benchmarks of OSU 7.5.2, and may refuse this version's, for which there is no patch
+    source: easybuilders/easybuild-easyconfigs#26159
 
 profiles:
   smoke: -m 1:65536 -i 10 -x 2

@@ -7,6 +7,7 @@ source: Read from the CMake files and sources of rccl-tests.
 dialect: nccl
 accels: rocm
 default_version: "2024.09"
+build_file: CMakeLists.txt
 url: https://github.com/ROCm/rccl-tests/archive/{commit}.tar.gz
 
 # Upstream has no tags, so a version is the year and month of a pinned commit.
@@ -14,6 +15,7 @@ releases:
   "2024.09":
     commit: ae3e6357cb3514d5649b3b5dfaa80cb2d2af3532
     sha256: e4717f46b8a3e66f961603a735ce677fdf72162e4df0060e0f3acc46c3135026
+    cmake_options: [NO_MPI, MPI_PATH, AMDGPU_TARGETS]
     checksum: computed
     source: git archive of the commit; not compared with a download
 

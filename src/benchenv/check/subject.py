@@ -1,0 +1,112 @@
+"""The easyconfig that is being checked, and how a rule is declared."""
+
+import ast
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from easybuild.framework.easyconfig.easyconfig import resolve_template
+
+from benchenv.catalog import Catalog
+from benchenv.upstream.tree import Node, Tree
+
+
+class Fault(NamedTuple):
+    line: int
+    message: str
+    fix: str
+
+
+class _Templates(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        return f"%({name})s"
+
+
+@dataclass
+class Text:
+    """A file that is valid Python."""
+
+    path: Path
+    text: str
+    syntax: ast.Module
+
+    @cached_property
+    def assignments(self) -> dict[str, list[int]]:
+        """The lines on which each name is set with `=` at the top level."""
+        lines: dict[str, list[int]] = {}
+        for statement in self.syntax.body:
+            for target in statement.targets if isinstance(statement, ast.Assign) else ():
+                if isinstance(target, ast.Name):
+                    lines.setdefault(target.id, []).append(statement.lineno)
+        return lines
+
+    def line(self, parameter: str, containing: str = "") -> int:
+        """Where a parameter is set or, from there on, where some text stands. 1 if it is not set."""
+        start = self.assignments.get(parameter, [1])[0]
+        lines = enumerate(self.text.split("\n")[start - 1 :], start)
+        return next((number for number, text in lines if containing in text), start)
+
+    def in_string(self, line: int) -> bool:
+        strings = (node for node in ast.walk(self.syntax) if isinstance(node, (ast.Constant, ast.JoinedStr)))
+        return any(node.lineno < line <= (node.end_lineno or 0) for node in strings)
+
+    def search(self, pattern: str) -> list[tuple[int, str]]:
+        """The line and text of each match that is not in a comment line."""
+        lines = [(n, text) for n, text in enumerate(self.text.split("\n"), 1) if not text.lstrip().startswith("#")]
+        return [(number, match[0]) for number, text in lines for match in re.finditer(pattern, text)]
+
+
+@dataclass
+class Subject(Text):
+    """A file that EasyBuild accepts."""
+
+    #: EasyBuild's EasyConfig, and the variables as the file set them.
+    config: Any
+    written: dict[str, Any]
+    node: Node
+    tree: Tree
+    catalog: Catalog
+
+    def value(self, parameter: str, default: Any = None) -> Any:
+        return self.resolved(self.written.get(parameter, default))
+
+    def resolved(self, value: Any) -> Any:
+        """Templates that have no value before a build stay as they are."""
+        return resolve_template(value, _Templates(self.config.template_values), expect_resolved=False)
+
+    def options(self, *parameters: str) -> str:
+        """The text of option parameters, each of which is a string or a list of them."""
+        values = [self.written.get(parameter, "") for parameter in parameters]
+        return " ".join(part for value in values for part in ([value] if isinstance(value, str) else value))
+
+    @cached_property
+    def dependencies(self) -> dict[str, str]:
+        return {spec.name: spec.version for spec in self.node.dependencies}
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    apply: Callable[[Any], Iterable[Fault]]
+    #: Whether it needs only the text, and so applies also to a file that EasyBuild refuses.
+    textual: bool
+    #: `new` is a rule that upstream holds only changed files to, or from which it exempts some by name.
+    level: str
+
+
+RULES: list[Rule] = []
+
+
+def rule(
+    name: str, *, level: str = "error", textual: bool = False
+) -> Callable[[Callable[[Any], Iterable[Fault]]], Rule]:
+    """Declare a rule. `level` is `error`, `new` or `advice`."""
+
+    def declare(function: Callable[[Any], Iterable[Fault]]) -> Rule:
+        RULES.append(Rule(name, function, textual, level))
+        return RULES[-1]
+
+    return declare

@@ -1,0 +1,124 @@
+"""A test report as EasyBuild's reviewers know it: a comment for the pull request, and the full report."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from benchenv.base.names import clip, count
+from benchenv.record.model import Host, Record
+from benchenv.record.verdict import verdict
+from benchenv.report import EASYBUILD_FILE, wording
+from benchenv.report.markdown import render_markdown
+from benchenv.report.markup import bullets, code, escaped, grid
+from benchenv.report.subjects import Subject, subjects
+
+# Upstream merges a pull request when this word is anywhere in the newest test report.
+_SUCCESS = "SUCCESS"
+# A comment on GitHub has at most 65,536 characters.
+_MAX_ROWS = 150
+_MAX_REMARKS = 50
+
+
+def render_comment(record: Record) -> str:
+    groups = subjects(record)
+    user = re.sub(r"[^\w-]", "", record.github_user or "") or "(unknown user)"
+    head = [f"Test report by @{user}", f"**{_word(record)}**", _tally(record), escaped(_machine(record.host))]
+    blocks = ["\n".join([*head, f"See the attached {EASYBUILD_FILE} for a full test report."])]
+    remarks = [escaped(clip(remark, 300)) for subject in groups for remark in _remarks(subject)]
+    if _word(record) != _SUCCESS:
+        remarks.insert(0, escaped(f"{verdict(record).reason[:1].upper()}{verdict(record).reason[1:]}."))
+    if remarks:
+        blocks.append(bullets(remarks[:_MAX_REMARKS]))
+    runs = sorted(((s, run) for s in groups for run in s.launched), key=lambda pair: pair[1].status != "failed")
+    rows = [
+        (
+            _name(s),
+            wording.run_label(run),
+            wording.ranks_text(run),
+            run.status,
+            clip(run.reason, 100) or wording.headline(run),
+        )
+        for s, run in runs[:_MAX_ROWS]
+    ]
+    heading = ("Tested", "Benchmark", "Ranks", "Status", "Result")
+    blocks.append(grid(heading, rows) if rows else "No benchmark was run.")
+    if notes := wording.unconfirmed(record.runs):
+        blocks.append(escaped(f"Unconfirmed: {'; '.join(notes)}."))
+    if len(runs) > _MAX_ROWS or len(remarks) > _MAX_REMARKS:
+        blocks.append("This comment is shortened. The full report has everything.")
+    text = "\n\n".join(blocks) + "\n"
+    return text if _word(record) == _SUCCESS else text.replace(_SUCCESS, _SUCCESS.lower())
+
+
+def render_full(record: Record) -> str:
+    groups, host = subjects(record), record.host
+    system = {"hostname": host.name, "os": host.os, "cpu arch": host.machine, "cpu model": host.cpu_model}
+    system |= {
+        "cpu arch name": host.cpu,
+        "core count": str(host.cpus),
+        "gpus": _gpus(host) or "none",
+        "python": host.python,
+    }
+    environment = sorted({f"{name} = {value}" for each in record.installs for name, value in each.environment.items()})
+    sections = {
+        "Test result": f"**{_word(record)}**\n\n{_tally(record)}",
+        "Overview of tested easyconfigs (in order)": bullets(_overview(subject) for subject in groups if subject.build),
+        "Time info": bullets([f"start: {record.started}", f"end: {record.finished or 'not finished'}"]),
+        "EasyBuild info": bullets(escaped(f"{name}: {version}") for name, version in record.tools.items()),
+        "System info": bullets(escaped(f"{name}: {value}") for name, value in system.items()),
+        "List of loaded modules": bullets(code(name) for each in record.installs for name in each.modules),
+        "Environment": bullets(map(code, environment)),
+    }
+    return "\n\n".join(
+        [*(f"#### {name}\n\n{text or '(none)'}" for name, text in sections.items()), render_markdown(record)]
+    )
+
+
+def _word(record: Record) -> str:
+    """A result that is incomplete gets neither of upstream's two words."""
+    word = verdict(record).word
+    return _SUCCESS if word == "PASSED" else word
+
+
+def _tally(record: Record) -> str:
+    if not record.builds:
+        return "No easyconfig was built: existing installs were tested"
+    passed = [build for build in record.builds if build.status == "passed"]
+    minutes, seconds = divmod(round(sum(build.seconds or 0 for build in record.builds)), 60)
+    time = (f"{count(minutes, 'min')} " if minutes else "") + count(seconds, "sec")
+    total = len(record.builds)
+    text = f"Build succeeded for {len(passed)} out of {total} (total: {time}) ({total} easyconfigs in total)"
+    reused = sum(build.reused for build in passed)
+    return text + (f", {reused} reused from an earlier build of the same file" if reused else "")
+
+
+def _gpus(host: Host) -> str:
+    kinds = Counter(f"{gpu.name}, {gpu.driver}" if gpu.driver else gpu.name for gpu in host.gpus)
+    return ", ".join(f"{number} x {kind}" for kind, number in kinds.items())
+
+
+def _machine(host: Host) -> str:
+    cpu = f"{host.cpu_model} ({host.cpu})" if host.cpu_model else host.cpu
+    return ", ".join(
+        [f"{host.name} - Linux {host.os}", host.machine, cpu, _gpus(host) or "no GPU", f"Python {host.python}"]
+    )
+
+
+def _name(subject: Subject) -> str:
+    return PurePath(subject.build.recipe).name if subject.build else subject.name
+
+
+def _remarks(subject: Subject) -> Iterator[str]:
+    build = subject.build
+    if subject.status != "passed" or not subject.launched or not build:
+        yield f"{_name(subject)}: {subject.outcome}"
+    on_gpu = any(table.buffers != "host" for run in subject.runs if run.status == "passed" for table in run.tables)
+    if build and build.status == "passed" and build.accel != "none" and not on_gpu:
+        what = "has no passed run" if subject.launched else "did not run"
+        yield f"{_name(subject)} is a GPU build that {what} on a GPU"
+
+
+def _overview(subject: Subject) -> str:
+    word = {"passed": _SUCCESS, "failed": "FAIL", "skipped": "INCOMPLETE"}[subject.status]
+    return f"**{word}** _{escaped(_name(subject))}_ {escaped(subject.outcome)}"

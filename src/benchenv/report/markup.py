@@ -1,0 +1,28 @@
+"""Markdown in which text stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from benchenv.report import wording
+
+# An underscore inside a word means nothing in Markdown, and benchmark names are full of them.
+_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def escaped(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", wording.one_line(text))
+
+
+def code(text: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if len(fence) > 1 else ""
+    return f"{fence}{padding}{wording.one_line(text)}{padding}{fence}"
+
+
+def grid(heading: Sequence[str], rows: Iterable[Sequence[str]], rule: str = "---") -> str:
+    lines = [map(escaped, heading), [rule] * len(heading), *(map(escaped, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)

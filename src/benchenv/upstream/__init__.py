@@ -1,0 +1,1 @@
+"""Read an easyconfigs tree: its files, their dependencies, and the toolchain generations in it."""

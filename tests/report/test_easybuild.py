@@ -1,0 +1,60 @@
+import pytest
+from msgspec.structs import replace
+from support.logs import GPU_HOST
+from support.records import build, record, run
+
+from benchenv import render_report
+from benchenv.record.model import Finding, Gpu, Table
+
+
+def comment(*args, **more):
+    return render_report(record(*args, **more), "easybuild")
+
+
+def test_the_comment_has_upstreams_five_lines_and_then_the_benchmarks():
+    gpus = (Gpu("cuda", "NVIDIA H100", "9.0", "580.65"),) * 2
+    host = replace(GPU_HOST, os="Debian 12", gpus=gpus, machine="x86_64", cpu_model="AMD EPYC", python="3.11.7")
+    whole = replace(record([build(seconds=65.2)], [run()], github_user="someone"), host=host)
+    lines = render_report(whole, "easybuild").splitlines()
+    assert lines[:5] == [
+        "Test report by @someone",
+        "**SUCCESS**",
+        "Build succeeded for 1 out of 1 (total: 1 min 5 secs) (1 easyconfigs in total)",
+        "node1 - Linux Debian 12, x86_64, AMD EPYC (zen3), 2 x NVIDIA H100, 580.65, Python 3.11.7",
+        "See the attached easybuild-report.md for a full test report.",
+    ]
+    assert lines[-1].startswith("| x.eb | canary_mpi |")
+
+
+@pytest.mark.parametrize(
+    ("builds", "runs", "word"),
+    [
+        ([build(), build("failed", reason="no CUDA_SUCCESS")], [run()], "FAILED"),
+        ([build()], [run(), run("failed", "MPI_SUCCESS was not returned")], "FAILED"),
+        ([build(check="failed", check_findings=(Finding("x", "error", "SUCCESS", ""),))], [run()], "FAILED"),
+        ([build("skipped", reason="SUCCESS")], [], "INCOMPLETE"),
+    ],
+)
+def test_only_a_pass_has_the_word_success(builds, runs, word):
+    text = comment(builds, runs, github_user="SUCCESS")
+    assert text.splitlines()[1] == f"**{word}**"
+    assert "SUCCESS" not in text
+
+
+def test_a_gpu_build_says_so_unless_it_ran_on_a_gpu():
+    cuda = replace(build(), accel="cuda")
+    on_gpu = replace(run(), tables=(Table("canary", None, True, (), buffers="cuda"),))
+    assert "GPU build that did not run on a GPU" in comment([cuda], [run("skipped", "no GPU")])
+    assert "GPU build that did not run on a GPU" in comment([cuda], command="build")
+    assert "GPU build that has no passed run on a GPU" in comment([cuda], [run()])
+    assert "GPU build" not in comment([cuda], [on_gpu])
+
+
+def test_no_build_is_never_0_out_of_0():
+    assert "Build succeeded" not in comment([], [run()])
+
+
+def test_a_long_comment_fits_on_github_and_keeps_its_failures():
+    text = comment([build()], [run()] * 5000 + [run("failed", "the last one")])
+    assert len(text) < 65536
+    assert "the last one" in text

@@ -1,0 +1,6 @@
+name: iimpi
+version: 2023a
+source: easybuild-easyconfigs 5.4.1
+gcccore: 12.3.0
+mpi: {name: impi, version: 2021.9.0}
+suites: {osu-micro-benchmarks: 7.1-1}

@@ -1,0 +1,6 @@
+name: iimpi
+version: 2023b
+source: easybuild-easyconfigs 5.4.1
+gcccore: 13.2.0
+mpi: {name: impi, version: 2021.10.0}
+suites: {osu-micro-benchmarks: '7.5'}

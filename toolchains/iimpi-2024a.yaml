@@ -1,0 +1,6 @@
+name: iimpi
+version: 2024a
+source: easybuild-easyconfigs 5.4.1
+gcccore: 13.3.0
+mpi: {name: impi, version: 2021.13.0}
+suites: {osu-micro-benchmarks: '7.4'}
