@@ -37,6 +37,10 @@ def test_files_as_editors_save_them(encoding, newline):
     assert load_config("saved.yaml") == load(CLEAN)
 
 
+def test_text_pasted_from_a_web_page():
+    assert load(CLEAN.replace(": ", ":\xa0").replace("\n  ", "\n\xa0\xa0")) == load(CLEAN)
+
+
 def test_one_value_stands_for_a_list_and_a_string_for_words():
     config = load("matrix: {suites: osu}\nrun: {args: -m 1:8 -N 'a b'}\nsite:\n")
     assert config.matrix.suites == ("osu",)
@@ -59,6 +63,7 @@ BOMB = (
     ("text", "words"),
     [
         ("matrix:\n  suites: [osu]\n  toolchian: x", ["yaml:3: matrix", "'toolchian'", "Did you mean 'toolchains'"]),
+        ("# nothing yet", ["benchenv.yaml", "no settings"]),
         ("suites: [osu]", ["yaml:1", "belongs under 'matrix:'"]),
         ("run:\n  repeat: 1\n  repeat: 2", ["yaml:3", "duplicate key 'repeat', first on line 2"]),
         ("run:\n\trepeat: 1", ["yaml:2", "tabs"]),

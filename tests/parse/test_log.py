@@ -44,6 +44,10 @@ def test_labels_colours_and_line_ends_change_nothing(text, line):
     assert parse_log("\ufeff" + dressed).tables == parse_log(text).tables
 
 
+def test_no_break_spaces_and_bare_carriage_returns_change_nothing():
+    assert parse_log(osu().replace(" ", "\xa0").replace("\n", "\r")).tables == parse_log(osu()).tables
+
+
 @pytest.mark.parametrize("row", ["4  1.25", "4  1.2x5  Pass", "4  1.25  Pas", "4.5  1.25  Pass", "4  1e999  Pass"])
 def test_a_broken_row_is_reported_and_not_guessed(row):
     log = parse_log(osu(sizes=[1]) + row + "\n")

@@ -38,7 +38,11 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 def load(path: Path, model: type[S]) -> S:
     text = decode(read_bytes(path, MAX_BYTES))
-    root = _compose(text, path) or yaml.MappingNode("", [])
+    # Text pasted from a web page has no-break spaces where YAML needs plain ones.
+    text = re.sub(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda blanks: " " * len(blanks[0]), text)
+    root = _compose(text, path)
+    if root is None or _is_null(root):
+        raise InputError("the file has no settings", place=str(path), fix="Fill it in, or remove it.")
     return typing.cast(S, _Reader(path).read(root, model, ""))
 
 

@@ -27,7 +27,7 @@ class Line(NamedTuple):
 
 
 def split_lines(text: str) -> Iterator[Line]:
-    pieces = text.removeprefix("\ufeff").split("\n")
+    pieces = text.removeprefix("\ufeff").replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     for number, piece in enumerate(pieces, 1):
         line = _COLOUR.sub("", piece[:_LONGEST_LINE])
         label = _RANK_LABEL.match(line)
