@@ -30,6 +30,13 @@ def test_a_local_archive(cli):
     assert "same checksum" in cli(*ADD, "osu", "7.10", "--archive", archive).expect(0).stdout
 
 
+def test_an_archive_of_another_version_is_refused(cli):
+    with tarfile.open("osu.tar.gz", "w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("osu-micro-benchmarks-7.9-1/configure"))
+    assert "is not 8.0" in cli(*ADD, "osu", "8.0", "--archive", "osu.tar.gz").expect(2).stderr
+    cli(*ADD, "osu", "7.9-1", "--archive", "osu.tar.gz").expect(0)
+
+
 def test_a_download(cli):
     archive = standins.archive("nccl-tests", Path("upstream"))
     with serving("upstream") as url:

@@ -63,7 +63,6 @@ BREAKS = [
     Break("permissions", OSU, mode=0o600),
     added("style", f"# {'long ' * 30}line"),
     added("style", "maxparallel = 1 "),
-    Break("style", OSU, "\n", "\r\n"),
     added("pyflakes", "import os", also=("style",)),
     added("pyflakes", "local_x = f'plain'"),
     added("parse", "local_x = (local_y := 1)"),
@@ -125,6 +124,25 @@ BREAKS = [
     Break("mpi-off", NCCL, " MPI=1", "", "buildopts = 'V"),
     Break("mpi-off", NCCL, " MPI=1", " MPI=0", "buildopts = 'V"),
     Break("mpi-off", RCCL, "NO_MPI=OFF", "NO_MPI=ON", "configopts ="),
+    Break("mpi-off", RCCL, "NO_MPI=OFF", 'NO_MPI="ON"', "configopts ="),
+    Break("mpi-off", NCCL, "VERBOSE=1 MPI=1", "VERBOSE=1 # MPI=1", also=()),
+    added("mpi-off", "prebuildopts += 'MPI=1 && '\nbuildopts += ' MPI='", NCCL, at=None),
+    Break(
+        "gpu-dependencies",
+        OSU,
+        "version = '7.5.1'",
+        "version = '7.5.1'\nversionsuffix = '-CUDA-12.9.1'",
+        "suffix",
+        OSU.replace(".eb", "-CUDA-12.9.1.eb"),
+    ),
+    Break("gpu-dependencies", ROCM, "'-ROCm-6.4.1'", "'-ROCm-7.0'", "suffix", ROCM.replace("6.4.1", "7.0")),
+    Break("gpu-dependencies", NCCL, "    ('NCCL', '2.30.4', versionsuffix),\n", "", "dependencies"),
+    Break("templates", NCCL, "space_sep", "spce_sep", "spce"),
+    Break("compatibility", NCCL, "'7.5', ", "'sm_75', ", "sm_75"),
+    added("checksums", "checksums[1] = None", PATCHED, at="checksums ="),
+    added("patches", "patches = ['a.diff']\nchecksums += ['a' * 64]", at="patches"),
+    added("unresolved", "source_deps = [('absent', '1')]", at=None),
+    added("catalog-checksum", "checksums[0] = (checksums[0], 'a' * 64)", at=None),
     Break("catalog-checksum", OSU, "160d0d", "061d0d", "checksums"),
     Break(
         "compatibility",
@@ -173,6 +191,18 @@ def test_every_rule_has_a_break_and_is_in_the_manual():
     assert [name for name in names if f"`{name}`" not in manual] == []
 
 
+def test_unusual_but_valid_files_pass(cli):
+    def changed(base, old, new):
+        text = next(ROOT.glob(f"easyconfigs/*/*/{base}")).read_text()
+        assert old in text
+        return write(Path("my/easyconfigs", base), text.replace(old, new))
+
+    changed(OSU, "\n", "\r\n")
+    changed(CUDA, "--enable-cuda", '"--enable-cuda"')
+    changed(NCCL, "'\nbuildopts = 'VERBOSE=1 MPI=1", "'\nprebuildopts += 'export MPI=1 && '\nbuildopts = 'VERBOSE=1")
+    assert "3 passed" in cli("check", "my", write(Path("a.patch"), ")")).expect(0).stdout
+
+
 def test_our_own_files_pass(cli):
     assert " 0 failed" in cli("check", ROOT / "easyconfigs").expect(0).stdout
 
@@ -180,6 +210,8 @@ def test_our_own_files_pass(cli):
 def test_upstreams_files_pass_with_advice(cli):
     tree = installed_tree()
     others = sorted(tree.glob("?/*/*.eb"))[::150]
+    others += [min(tree.glob(f"?/{name}/*.eb")) for name in ("Geneformer", "NWChem", "R-crumble", "nvompi")]
+    others += tree.glob("e/ELPA/*NVHPC-25*.eb")
     result = cli("check", tree / "o/OSU-Micro-Benchmarks", tree / "n/NCCL-tests", *others, "--format", "json")
     files = json.loads(result.expect(0).stdout)["files"]
     assert "passes with empty folders" in str(files[0]["findings"])

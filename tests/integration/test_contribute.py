@@ -27,7 +27,7 @@ def posted():
     """An eb that notes a --new-pr and does not carry it out."""
     others = f'[[ " $* " = *" --new-pr "* ]] || exec {shutil.which("eb")} "$@"'
     program(Path("bin/eb"), others + '\nprintf "%s\\0" "$@" >posted; exit "${STATUS:-0}"')
-    write(Path("benchenv.yaml"), "site: {eb: bin/eb}")
+    write(Path("benchenv.yaml"), "site: {eb: bin/eb, eb_args: --pr-target-account=fork}")
     return Path("posted")
 
 
@@ -50,7 +50,8 @@ def test_submit_runs_that_command(cli, posted, monkeypatch):
     cli("pr", *CELLS, "--submit", "--offline").expect(2)
     assert not posted.exists()
     argv = json.loads(cli("pr", *CELLS, "--submit", "--format", "json").expect(0).stdout)["argv"]
-    assert posted.read_text().split("\0")[-len(argv) : -1] == argv[1:]
+    assert posted.read_text().split("\0")[:-1] == argv[1:]
+    assert "--pr-target-account=fork" in argv
     monkeypatch.setenv("STATUS", "7")
     cli("pr", *CELLS, "--submit").expect(1)
 
@@ -142,6 +143,21 @@ def test_a_reviewer_tests_a_contribution_and_publishes_no_secret(cli, tmp_path, 
     ]
     assert len(files) == 10
     assert not any(secret in text for text in texts for secret in ("hunter2-db", "pr0xy-pw"))
+
+
+def test_a_contribution_is_tested_as_its_name_says_and_again_when_its_patch_changes(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("STANDIN_RECEIVED", str(tmp_path / "received"))
+    standins.trust("osu", standins.archive("osu", Path("overlay/sources")))
+    write(Path("benchenv.yaml"), "site: {overlay: overlay}")
+    text = Path(cli("generate", "--suite", "osu", "--toolchain", "host", "--accel", "none").stdout.strip()).read_text()
+    text += "versionsuffix = '-CUDA-12.9.1'\npatches = [('notes.txt', '.')]\nchecksums += [None]\n"
+    theirs = write(Path("OSU-Micro-Benchmarks-7.5.1-CUDA-12.9.1.eb"), text)
+    reused = []
+    for notes in ("one", "one", "two"):
+        write(Path("notes.txt"), notes)
+        result = cli("test", "--offline", "--no-check", theirs).expect(3)
+        reused.append(result.build["reused"])
+    assert (reused, result.build["accel"]) == ([False, True, False], "cuda")
 
 
 def test_files_that_benchenv_cannot_test_are_refused(cli):

@@ -5,6 +5,7 @@ from pathlib import Path
 from support import ROOT, command, write
 
 ONE = ("generate", "--suite", "osu", "--toolchain", "gompi/2025b", "--accel", "cuda")
+STACK = Path("easyconfigs/easystack.yaml")
 FILE = Path("easyconfigs/o/OSU-Micro-Benchmarks/OSU-Micro-Benchmarks-7.5.1-gompi-2025b-CUDA-12.9.1.eb")
 
 
@@ -15,10 +16,23 @@ def test_the_committed_easyconfigs_are_the_default_matrix(cli):
 
 
 def test_check_tells_missing_from_different_and_writes_nothing(cli):
-    assert cli(*ONE, "--check").expect(1).stdout == f"missing: {FILE}\n"
+    assert cli(*ONE, "--check").expect(1).stdout == f"missing: {FILE}\nmissing: {STACK}\n"
     assert not FILE.parent.exists()
     assert cli(*ONE).expect(0).stdout == f"{FILE}\n"
-    assert cli(*ONE, "--check", "--gpu-arch", "sm_90").expect(1).stdout == f"differs: {FILE}\n"
+    assert cli(*ONE, "--check", "--gpu-arch", "sm_90").expect(1).stdout == f"differs: {FILE}\ndiffers: {STACK}\n"
+
+
+def test_a_selection_adds_to_the_tree_and_the_matrix_tells_what_is_stale(cli):
+    cli("generate").expect(0)
+    whole = STACK.read_text()
+    cli(*ONE).expect(0)
+    assert STACK.read_text() == whole
+    extra = Path(cli(*ONE, "--version", "7.4").expect(0).stdout.strip())
+    assert STACK.read_text() == f"{whole}  - {extra.name}\n"
+    cli("generate").expect(0)
+    assert cli("generate", "--check").expect(1).stdout == f"stale: {extra}\n"
+    extra.unlink()
+    cli("generate", "--check").expect(0)
 
 
 def test_its_own_files_are_updated_and_edited_ones_are_kept(cli):

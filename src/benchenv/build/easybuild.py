@@ -96,6 +96,7 @@ class EasyBuild:
     def _inputs(self, cell: Cell, stack: Stack) -> dict[str, str]:
         hooks = self.eb.settings.get("hooks")
         inputs = {"gpu_archs": self._archs(cell), "hooks": file_sha256(Path(hooks)) if hooks else ""}
+        inputs |= cell.given.patches if cell.given else {}
         return inputs | {name: self.eb.settings.get(name, "") for name in ("optarch", "rpath")} | stack.found
 
     def _run_eb(self, recipe: Recipe, entry: Build, out: Path, place: Surveyed, stack: Stack) -> Build:

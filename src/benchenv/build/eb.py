@@ -114,7 +114,7 @@ def find_eb(site: Site, env: Mapping[str, str]) -> Eb:
     tool = find_modules_tool(env, settings.get("modules-tool"))
     extra[VARIABLE[tool.kind]] = str(tool.command)
     if tool.kind != "Lmod":
-        argv += [f"--modules-tool={tool.kind}", "--module-syntax=Tcl"]
+        extra |= {"EASYBUILD_MODULES_TOOL": tool.kind, "EASYBUILD_MODULE_SYNTAX": "Tcl"}
     # EasyBuild downloads into the first source folder, and takes the first easyconfig that it finds.
     if sources := [*site.sources, *(site.overlay.glob("sources") if site.overlay else ())]:
         argv.append(f"--sourcepath={settings['sourcepath']}:{_joined(sources, 'site.sources')}")

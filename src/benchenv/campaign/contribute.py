@@ -73,6 +73,7 @@ def prepare_contribution(
     diff = "".join(_diff(nearest.get(recipe.cell.name), recipe) for recipe in new)
     argv = (
         str(config.site.eb or "eb"),
+        *config.site.eb_args,
         "--new-pr",
         *map(str, paths),
         f"--pr-title={title}",
@@ -87,7 +88,7 @@ def prepare_contribution(
 def submit_contribution(contribution: Contribution, site: Site) -> tuple[bool, str]:
     """Whether `eb` succeeded, and what it printed."""
     eb = find_eb(site, os.environ)
-    argv = [*eb.argv, *contribution.argv[1:]]
+    argv = [eb.argv[0], *contribution.argv[1:]]
     ended = process.capture(argv, env={**eb.env, **eb.extra_env}, timeout=_SUBMIT_SECONDS)
     return ended.ok, ended.stdout + ended.stderr
 

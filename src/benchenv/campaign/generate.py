@@ -8,7 +8,7 @@ from benchenv.catalog.gpus import ACCELS
 from benchenv.config import Config, Matrix
 from benchenv.plan.cells import Selection, plan_cells
 from benchenv.recipes.easyconfig import render_easyconfig
-from benchenv.recipes.tree import easystack, files_of, outdated_files, write_tree
+from benchenv.recipes.tree import easystack, files_of, outdated_files, stale_files, write_tree
 from benchenv.record.model import Excluded
 
 
@@ -17,6 +17,8 @@ class Generated:
     easyconfigs: tuple[Path, ...]
     #: The files that were missing or different beforehand.
     changed: tuple[Path, ...]
+    #: Files from an earlier matrix. They are left in place.
+    stale: tuple[Path, ...]
     excluded: tuple[Excluded, ...]
     #: What to know before building them.
     notes: tuple[str, ...]
@@ -35,14 +37,15 @@ def generate(
     catalog = load_catalog(config.site.overlay)
     cells = plan_cells(config.matrix or default_matrix(catalog), catalog, selection, implied=not config.matrix)
     recipes = list(map(render_easyconfig, cells.cells))
-    # A selection is checked against a tree that may hold more, and whose easystack then lists more.
-    files = {**files_of(recipes), **({} if check and selection else easystack(recipes))}
+    # A selection adds to a tree. The whole matrix says what belongs in it.
+    files = {**files_of(recipes), **easystack(recipes, extending=out if selection else None)}
+    stale = () if selection else tuple(stale_files(files, out))
     changed = tuple(outdated_files(files, out))
     if not check:
         write_tree(files, out, force=force)
     excluded = tuple(each for each in cells.excluded if config.matrix or each.unmet)
     notes = tuple(f"{cell.name}: {note}" for cell in cells.cells for note in cell.notes)
-    return Generated(tuple(recipe.location(out) for recipe in recipes), changed, excluded, notes)
+    return Generated(tuple(recipe.location(out) for recipe in recipes), changed, stale, excluded, notes)
 
 
 def default_matrix(catalog: Catalog) -> Matrix:

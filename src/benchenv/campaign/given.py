@@ -48,7 +48,8 @@ def _cell(path: Path, facts: Facts, catalog: Catalog, gpu_archs: Sequence[str]) 
     toolchain = catalog.toolchains.get(label) or Toolchain(
         name=facts.toolchain_name, version=facts.toolchain_version, source=path.name
     )
-    accel = accel_of(facts.dependencies)
+    # A file whose name promises a GPU build is tested as one, whatever it depends on.
+    accel = accel_of([*facts.dependencies, *facts.suffix.split("-")])
     accel = accel if accel in suite.accels else suite.accels[0]
     architectures = map(catalog.architecture, gpu_archs)
     with_ccl = bool({"NCCL", "RCCL"} & set(facts.dependencies))
@@ -58,5 +59,5 @@ def _cell(path: Path, facts: Facts, catalog: Catalog, gpu_archs: Sequence[str]) 
         toolchain,
         accel,
         gpu_archs=tuple(dict.fromkeys(each.name for each in architectures if each.accel == accel)),
-        given=Given(absolute(path), path.read_bytes().decode(), facts.sha256 or "", with_ccl),
+        given=Given(absolute(path), path.read_bytes().decode(), facts.sha256 or "", with_ccl, facts.patches),
     )

@@ -69,7 +69,9 @@ def add_version(
         )
     else:
         data, source = _download(planned.archive_url(version)), "a download"
-    cmake_options = _inspect(data, suite, str(archive or planned.archive_url(version)))
+    cmake_options = _inspect(
+        data, suite, None if force else commit or version, str(archive or planned.archive_url(version))
+    )
     digest = sha256(data)
     if known and known.sha256 != digest and not force:
         raise InputError(
@@ -130,15 +132,16 @@ def _download(url: str) -> bytes:
     return data
 
 
-def _inspect(data: bytes, suite: Suite, place: str) -> tuple[CmakeOption, ...]:
+def _inspect(data: bytes, suite: Suite, expected: str | None, place: str) -> tuple[CmakeOption, ...]:
     """Make sure that this is a whole archive that the suite's recipe can build, and read its CMake options."""
-    text = None
+    text, top = None, ""
     try:
         with gzip.open(io.BytesIO(data)) as unpacked, tarfile.open(fileobj=unpacked, mode="r:") as archive:
             for member in archive.getmembers():
                 if PurePosixPath(member.name).parts[1:] == (suite.build_file,) and (
                     stream := archive.extractfile(member)
                 ):
+                    top = PurePosixPath(member.name).parts[0]
                     text = stream.read(2**22).decode(errors="replace")
             # gzip's own checksum comes last.
             unpacked.seek(0, io.SEEK_END)
@@ -146,6 +149,9 @@ def _inspect(data: bytes, suite: Suite, place: str) -> tuple[CmakeOption, ...]:
         raise InputError(f"not a whole .tar.gz archive: {error}", place=place) from None
     if text is None:
         raise InputError(f"not an archive of {suite.name}: its top folder has no {suite.build_file}", place=place)
+    named = re.search(r"-v?([0-9a-f]{40}|[0-9]+\.[0-9.-]+)$", top)
+    if named and expected and named[1] != expected:
+        raise InputError(f"its top folder is {top}, which is not {expected}", place=place, fix="--force accepts it.")
     if suite.build_file != "CMakeLists.txt":
         return ()
     options = tuple(option for option in typing.get_args(CmakeOption) if re.search(rf"\b{option}\b", text))

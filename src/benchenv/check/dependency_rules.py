@@ -38,7 +38,9 @@ def unresolved(file: Subject) -> Iterator[Fault]:
     for spec, origin in tree.walk(_direct(file), building=True):
         if not tree.locate(spec):
             through = "" if spec == origin else f", which {origin.name} needs,"
-            others = [each.full_version for each in _fitting(tree, spec.name, toolchain)][-_LISTED_AT_MOST:]
+            fitting = _fitting(tree, spec.name, toolchain)
+            alike = [each for each in fitting if each.suffix == spec.suffix] or fitting
+            others = [each.full_version for each in alike][-_LISTED_AT_MOST:]
             fix = f"The tree has {', '.join(others)}." if others else "Add its easyconfig to the contribution."
             yield Fault(_line(file, origin), f"{spec.name} {spec.version}{spec.suffix}{through} has no easyconfig", fix)
 

@@ -30,8 +30,12 @@ def file_name(file: Subject) -> Iterator[Fault]:
 def location(file: Subject) -> Iterator[Fault]:
     """A loose file is fine: `eb --new-pr` puts it in its place."""
     name, folder = file.node.spec.name, file.path.parent
-    in_tree = "easyconfigs" in (folder.name, folder.parent.name, folder.parent.parent.name) or (
-        len(folder.parent.name) == 1 and (folder.name.lower() == name.lower() or folder.parent.name == letter(name))
+    in_tree = (
+        "easyconfigs" in (folder.parent.name, folder.parent.parent.name)
+        or folder.parts[-2:] == ("easybuild", "easyconfigs")
+        or (
+            len(folder.parent.name) == 1 and (folder.name.lower() == name.lower() or folder.parent.name == letter(name))
+        )
     )
     if in_tree and (folder.parent.name, folder.name) != (letter(name), name):
         yield Fault(
@@ -89,10 +93,14 @@ def _style() -> Any:
     return options
 
 
-@rule("style", textual=True)
-def style(file: Text) -> Iterator[Fault]:
+@rule("style", level="advice", textual=True)
+def line_ends(file: Text) -> Iterator[Fault]:
     if "\r" in file.text:
         yield Fault(1, "its lines end in CR LF", "Save it with Unix line ends.")
+
+
+@rule("style", textual=True)
+def style(file: Text) -> Iterator[Fault]:
     report = _Collector(_style())
     lines = re.findall(r"[^\n]*\n|[^\n]+", file.text.replace("\r\n", "\n"))
     pycodestyle.Checker(str(file.path), lines=lines, options=_style(), report=report).check_all()

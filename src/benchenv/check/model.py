@@ -29,6 +29,8 @@ class Facts(Struct, frozen=True):
     dependencies: dict[str, str]
     #: Of the first source.
     sha256: str | None
+    #: The checksums of the patches as they are now, by name.
+    patches: dict[str, str]
 
 
 class Checked(Struct, frozen=True):

@@ -1,10 +1,12 @@
 """Upstream's rules for an easyconfig's parameters."""
 
+import difflib
 import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from easybuild.framework.easyconfig import templates as known
 from easybuild.framework.easyconfig.default import DEFAULT_CONFIG
 from easybuild.framework.easyconfig.parser import DEPRECATED_EASYCONFIG_PARAMETERS, EasyConfigParser
 from easybuild.tools.config import DEFAULT_MODULECLASSES
@@ -17,7 +19,20 @@ _DEPRECATED = {"parallel": "maxparallel"} | {old: new for old, (new, _) in DEPRE
 # Generic easyblocks that have a sanity check of their own, or install no files.
 _SELF_CHECKING = re.compile(r"Python|Julia|System|Toolchain|GoPackage|PerlBundle|ModuleRC|BuildEnv")
 _COMPILE_NOTHING = ("Binary", "JAR", "PackedBinary", "BinariesTarball", "Tarball")
-_DEPENDENCY_LISTS = ("dependencies", "builddependencies", "hiddendependencies")
+_TEMPLATES = [
+    *known.TEMPLATE_NAMES_CONFIG,
+    *known.TEMPLATE_NAMES_DYNAMIC,
+    *known.TEMPLATE_NAMES_EASYBLOCK_RUN_STEP,
+    *known.TEMPLATE_NAMES_EASYCONFIG,
+    *known.ALTERNATIVE_EASYCONFIG_TEMPLATES,
+    *(f"{name}lower" for name in known.TEMPLATE_NAMES_LOWER),
+    *(
+        prefix + form
+        for prefix in dict(known.TEMPLATE_SOFTWARE_VERSIONS).values()
+        for form in ("ver", "shortver", "majver", "minver")
+    ),
+]
+_DEPENDENCY_LISTS = ("dependencies", "builddependencies", "hiddendependencies", "source_deps")
 
 
 @rule("local-variable")
@@ -30,7 +45,16 @@ def local_variable(file: Subject) -> Iterator[Fault]:
 def deprecated(file: Subject) -> Iterator[Fault]:
     for old, new in _DEPRECATED.items():
         if old in file.written:
-            yield Fault(file.line(old), f"{old} is deprecated", f"Use {new}.")
+            yield Fault(file.line(old), f"{old} is deprecated", f"Remove it, and say the same in {new}.")
+
+
+@rule("templates", level="new")
+def templates(file: Subject) -> Iterator[Fault]:
+    """Easyblocks add templates of their own, so only a near miss of a known one counts as a mistake."""
+    for line, text in file.search(r"(?<!%)%\(\w+\)s"):
+        name = text[2:-2]
+        if name not in _TEMPLATES and (near := difflib.get_close_matches(name, _TEMPLATES, n=1, cutoff=0.85)):
+            yield Fault(line, f"{text} is no template of EasyBuild", f"Write %({near[0]})s.")
 
 
 @rule("moduleclass")
@@ -115,7 +139,7 @@ def cpath(file: Subject) -> Iterator[Fault]:
 @rule("cmake-options", level="new")
 def cmake_options(file: Subject) -> Iterator[Fault]:
     for option, parameter in (("-DCMAKE_BUILD_TYPE", "build_type"), ("-DCMAKE_INSTALL_LIBDIR", "install_libdir")):
-        if option in file.options("configopts"):
+        if any(word.startswith(option) for word in file.words("configopts")):
             yield Fault(file.line("configopts", option), f"configopts sets {option}", f"Use the parameter {parameter}.")
     if file.written.get("build_type") == "Release":
         yield Fault(file.line("build_type"), "Release is the default build type", "Remove build_type.")

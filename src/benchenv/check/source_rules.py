@@ -34,7 +34,7 @@ def _name(entry: Any, key: str) -> str:
     return str(entry[key] if isinstance(entry, dict) else entry[0] if isinstance(entry, (list, tuple)) else entry)
 
 
-def _patches(file: Subject) -> Iterator[tuple[int, str, Path | None]]:
+def located_patches(file: Subject) -> Iterator[tuple[int, str, Path | None]]:
     """Each patch with the position of its checksum. One in the tree will lie beside the file once that is merged."""
     entries = [*file.value("patches", []), *file.value("postinstallpatches", [])]
     for index, entry in enumerate(entries, len(source_names(file))):
@@ -42,8 +42,7 @@ def _patches(file: Subject) -> Iterator[tuple[int, str, Path | None]]:
         elsewhere = entry.get("alt_location") if isinstance(entry, dict) else None
         beside = folders_of(elsewhere, file.path.parents[2:3]) if elsewhere else [file.path.parent]
         folders = [*beside, *folders_of(elsewhere or file.node.spec.name, file.tree.roots)]
-        if name.endswith(".patch"):
-            yield index, name, next((folder / name for folder in folders if (folder / name).is_file()), None)
+        yield index, name, next((folder / name for folder in folders if (folder / name).is_file()), None)
 
 
 @rule("checksums", level="new")
@@ -53,14 +52,27 @@ def checksums(file: Subject) -> Iterator[Fault]:
     for problem in problems:
         yield Fault(line, problem.replace(f" in {file.path.name}", ""), _INJECT)
     # EasyBuild's own test lets None through, and a checksum that is filed under another file's name.
-    for index, name in enumerate(source_names(file) if file.written.get("checksums") and not problems else ()):
+    names = [*source_names(file), *(name for _, name, _ in located_patches(file))]
+    for index, name in enumerate(names if file.written.get("checksums") and not problems else ()):
         if not checksums_at(file, index, name) and "%(" not in name:
             yield Fault(line, f"checksum {index + 1} is not a SHA256 for {name}; sources come first", _INJECT)
 
 
 @rule("patches")
 def patches(file: Subject) -> Iterator[Fault]:
-    for index, name, path in _patches(file):
+    return _patch_faults(file, diffs=True)
+
+
+@rule("patches", level="new")
+def copied_files(file: Subject) -> Iterator[Fault]:
+    """`patches` can also name a file to copy. Upstream does not test those, and some are in no tree."""
+    return _patch_faults(file, diffs=False)
+
+
+def _patch_faults(file: Subject, *, diffs: bool) -> Iterator[Fault]:
+    for index, name, path in located_patches(file):
+        if name.endswith(".patch") != diffs:
+            continue
         if path is None:
             yield Fault(file.line("patches", name), f"{name} was not found", "Put it beside the easyconfig.")
         elif (listed := checksums_at(file, index, name)) and file_sha256(path) not in listed:
@@ -70,8 +82,12 @@ def patches(file: Subject) -> Iterator[Fault]:
 
 @rule("patch-description", level="new")
 def patch_description(file: Subject) -> Iterator[Fault]:
-    for _, name, path in _patches(file):
-        if path and path.parent == file.path.parent and path.read_bytes().lstrip().startswith((b"--- ", b"diff ")):
+    for _, name, path in located_patches(file):
+        if (
+            path
+            and path.parent == file.path.parent
+            and path.read_bytes().lstrip().startswith((b"--- ", b"diff ", b"Index: "))
+        ):
             yield Fault(
                 file.line("patches", name), f"{name} has no description", "Open it with what it does, and its author."
             )

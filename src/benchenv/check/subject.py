@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from easybuild.framework.easyconfig.easyconfig import resolve_template
 
 from benchenv.catalog import Catalog
-from benchenv.upstream.tree import Node, Tree
+from benchenv.upstream.tree import Node, Tree, usual_names
 
 
 class Fault(NamedTuple):
@@ -23,6 +24,13 @@ class Fault(NamedTuple):
 class _Templates(dict[str, str]):
     def __missing__(self, name: str) -> str:
         return f"%({name})s"
+
+
+def _split(text: str) -> list[str]:
+    try:
+        return shlex.split(text, comments=True)
+    except ValueError:  # The quote is closed by another parameter.
+        return text.split()
 
 
 @dataclass
@@ -45,7 +53,7 @@ class Text:
 
     def line(self, parameter: str, containing: str = "") -> int:
         """Where a parameter is set or, from there on, where some text stands. 1 if it is not set."""
-        start = self.assignments.get(parameter, [1])[0]
+        start = usual_names(self.assignments).get(parameter, [1])[0]
         lines = enumerate(self.text.split("\n")[start - 1 :], start)
         return next((number for number, text in lines if containing in text), start)
 
@@ -77,10 +85,11 @@ class Subject(Text):
         """Templates that have no value before a build stay as they are."""
         return resolve_template(value, _Templates(self.config.template_values), expect_resolved=False)
 
-    def options(self, *parameters: str) -> str:
-        """The text of option parameters, each of which is a string or a list of them."""
+    def words(self, *parameters: str) -> list[str]:
+        """Option parameters, each a string or a list of them, split and unquoted as the shell will do it."""
         values = [self.written.get(parameter, "") for parameter in parameters]
-        return " ".join(part for value in values for part in ([value] if isinstance(value, str) else value))
+        texts = [part for value in values for part in ([value] if isinstance(value, str) else value)]
+        return [word for text in texts for word in _split(text)]
 
     @cached_property
     def dependencies(self) -> dict[str, str]:

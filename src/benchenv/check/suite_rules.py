@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from benchenv.base.names import suggest
 from benchenv.catalog import Suite
-from benchenv.catalog.gpus import PLATFORM, accel_of
+from benchenv.catalog.gpus import PLATFORM, accel_of, canonical_architecture
 from benchenv.catalog.suites import Rule
-from benchenv.check.source_rules import checksums_at, source_names
+from benchenv.check.source_rules import checksums_at, located_patches, source_names
 from benchenv.check.subject import Fault, Subject, rule
 from benchenv.upstream.tree import SYSTEM
 
@@ -29,15 +30,46 @@ def _has_mpi(file: Subject) -> bool:
     return any(node and node.moduleclass == "mpi" for node in map(file.tree.find, parts))
 
 
+def _last(words: list[str], pattern: str) -> tuple[str | None, ...] | None:
+    """The groups of the last word that matches. For configure, make and CMake alike, the last setting wins."""
+    return next((match.groups() for word in reversed(words) if (match := re.fullmatch(pattern, word))), None)
+
+
+def _cmake_switch(words: list[str], name: str) -> bool | None:
+    setting = _last(words, rf"(?:-D)?{name}(?::BOOL)?=(.*)")
+    return None if setting is None else (setting[0] or "").upper() in ("ON", "1", "TRUE", "YES", "Y")
+
+
+@rule("gpu-dependencies")
+def gpu_dependencies(file: Subject) -> Iterator[Fault]:
+    suite, spec = _suite(file), file.node.spec
+    if not suite:
+        return
+    loaded = {each.name: each.version for each, _ in file.tree.walk(file.tree.needs(file.node))}
+    for platform, version in re.findall(r"-(CUDA|ROCm)-([\d.]+)", spec.suffix):
+        names = ("CUDA",) if platform == "CUDA" else ("HIP", "ROCm")
+        # A dependency's own CUDA does not make this a CUDA build. That of a toolchain such as NVHPC does.
+        own = {part.name: part.version for part in file.tree.parts(spec.toolchain or SYSTEM)} | file.dependencies
+        used = [own.get(name) for name in names if name in own or (name in loaded and "NVHPC" in own)]
+        if not used or (used[0] and version not in used):
+            has = f"has version {used[0]}" if used else "is not among its dependencies"
+            message = f"the suffix says {platform} {version}, but {names[0]} {has}"
+            yield Fault(file.line("versionsuffix"), message, "Make the suffix and the dependencies agree.")
+    library = {"cuda": "NCCL", "rocm": "RCCL"}.get(suite.accels[0])
+    if library and library not in loaded and spec.toolchain != SYSTEM and "NVHPC" not in loaded:
+        yield Fault(
+            file.line("dependencies"), f"nothing gives it {library} at run time", f"Add {library} to dependencies."
+        )
+
+
 @rule("not-enabled")
 def not_enabled(file: Subject) -> Iterator[Fault]:
     if not _suite(file, "osu-micro-benchmarks"):
         return
     for name, switches in _OSU_SWITCHES.items():
         feature = switches.split()[0].removeprefix("--enable-")
-        # As in configure, the last of the options wins.
-        settings = re.findall(rf"--(enable|disable)-{feature}(?:=(\S+))?(?!\S)", file.options("configopts"))
-        if name in file.dependencies and (not settings or settings[-1][0] == "disable" or settings[-1][1] == "no"):
+        setting = _last(file.words("configopts"), rf"--((?:en|dis)able)-{feature}(=no)?(?:=.*)?")
+        if name in file.dependencies and setting != ("enable", None):
             message = f"{name} is a dependency, but configure is not told to use it"
             yield Fault(file.line("dependencies", name), message, f"Add {switches} to configopts.")
 
@@ -48,20 +80,18 @@ def mpi_off(file: Subject) -> Iterator[Fault]:
     if not suite or suite.dialect != "nccl" or not _has_mpi(file):
         return
     if "CMake" in (file.node.easyblock or "") or file.node.easyblock == "ROCmComponent":
-        parameter, options = "configopts", file.options("configopts")
+        parameter, words = "configopts", file.words("configopts")
         release = suite.releases.get(file.node.spec.version)
-        off_by_default = release is not None and "USE_MPI" in release.cmake_options
-        on = re.search(r"-DUSE_MPI(:BOOL)?=(ON|1|TRUE|YES)\b", options, re.IGNORECASE)
-        off = re.search(
-            r"-D(NO_MPI(:BOOL)?=(ON|1|TRUE|YES)|USE_MPI(:BOOL)?=(OFF|0|FALSE|NO))\b", options, re.IGNORECASE
-        )
-        enabled = not off and (on or not off_by_default)
+        use, no = _cmake_switch(words, "USE_MPI"), _cmake_switch(words, "NO_MPI")
+        off = no or use is False
+        enabled = not off and bool(use or not (release and "USE_MPI" in release.cmake_options))
         fix = "Remove the option that turns it off." if off else "Add -DUSE_MPI=ON to configopts."
     else:
         parameter, fix = "buildopts", "Add MPI=1 and MPI_HOME to buildopts."
-        enabled = re.findall(r"(?<![\w-])MPI=['\"]?(\w*)", file.options("prebuildopts", "build_cmd", "buildopts"))[
-            -1:
-        ] == ["1"]
+        # make sees a variable that is exported, or set just before its name, or among its arguments.
+        commands = re.split(r"&&|;", " ".join(file.words("prebuildopts")))
+        seen = [word for command in commands if command.split()[:1] == ["export"] for word in command.split()]
+        enabled = _last([*seen, *commands[-1].split(), *file.words("build_cmd", "buildopts")], "MPI=(.*)") == ("1",)
     if not enabled:
         line = file.line(parameter if parameter in file.written else "toolchain")
         yield Fault(line, "it is built without MPI, so each process would run alone and still print OK", fix)
@@ -72,17 +102,23 @@ def catalog_checksum(file: Subject) -> Iterator[Fault]:
     suite, names = _suite(file), source_names(file)
     release = suite.releases.get(file.node.spec.version) if suite else None
     listed = checksums_at(file, 0, names[0]) if release and names else []
-    if release and listed and release.sha256 not in listed:
+    listed = [each for each in listed if release and each != release.sha256]
+    if release and listed and not _from_git(file):
         message = f"the catalog has another checksum for this version ({release.checksum}: {release.source})"
         yield Fault(
             file.line("checksums", listed[0]), message, f"Get the archive again. It should have {release.sha256}."
         )
 
 
+def _from_git(file: Subject) -> bool:
+    return "git_config" in str(file.written.get("sources"))
+
+
 def _applying(file: Subject) -> list[Rule]:
     suite, versions = _suite(file), file.dependencies
     accel, ccl = accel_of(versions), versions.get("NCCL") or versions.get("RCCL")
-    if not suite or not ccl:
+    # The rules for OSU are about its NCCL and RCCL benchmarks.
+    if not suite or (suite.dialect == "osu" and not ccl):
         return []
     gcc = dict(file.tree.hierarchy(file.node.spec.toolchain or SYSTEM)).get("GCCcore")
     toolkit = versions.get("CUDA") or versions.get("HIP")
@@ -91,8 +127,9 @@ def _applying(file: Subject) -> list[Rule]:
 
 @rule("compatibility")
 def compatibility(file: Subject) -> Iterator[Fault]:
+    patches = [name for _, name, _ in located_patches(file)]
     for each in _applying(file):
-        if each.patch and not file.written.get("patches") and "-std=" not in file.text:
+        if each.patch and each.patch.name not in patches and not file.search(r"^[^#]*(-std=|'cstd')"):
             yield Fault(file.line("sources"), each.explanation, f"Add upstream's {each.patch.name} to patches.")
         elif each.excludes:
             yield Fault(file.line("version"), each.explanation, "Choose another version.")
@@ -101,7 +138,10 @@ def compatibility(file: Subject) -> Iterator[Fault]:
     for parameter in ("cuda_compute_capabilities", "amdgcn_capabilities") if _suite(file) else ():
         for name in file.written.get(parameter) or ():
             known = file.catalog.architectures.get(name)
-            if known and known.accel == accel and (reason := known.obstacle(toolkit)):
+            if not known:
+                fix = suggest(canonical_architecture(name), file.catalog.architectures)
+                yield Fault(file.line(parameter, name), f"{name} is no architecture as EasyBuild spells them", fix)
+            elif known.accel == accel and (reason := known.obstacle(toolkit)):
                 yield Fault(file.line(parameter, name), reason, f"Remove it, or use another {PLATFORM[accel]}.")
 
 
@@ -113,6 +153,9 @@ def advice(file: Subject) -> Iterator[Fault]:
     if file.node.spec.version not in suite.releases:
         fix = "`benchenv catalog add-version` adds it."
         yield Fault(file.line("version"), "the catalog lacks this version, so its checksum was not compared", fix)
+    elif _from_git(file):
+        message = "an archive made from git cannot be compared with the catalog's checksum"
+        yield Fault(file.line("sources"), message, "Use the release archive.")
     for each in _applying(file):
         if each.warning:
             yield Fault(file.line("version"), each.explanation, "Build it before you submit it.")

@@ -48,9 +48,10 @@ def _expand(files: Iterable[str | os.PathLike[str]]) -> list[Path]:
         found = sorted(path.rglob("*.eb")) if path.is_dir() else [path] if path.is_file() else []
         if not found:
             raise InputError("it holds no easyconfig" if path.is_dir() else "there is no such file", place=str(path))
-        paths += found
+        # A patch is checked through the easyconfig that names it.
+        paths += [each for each in found if each.suffix != ".patch"]
     if not paths:
-        raise InputError("no file was given")
+        raise InputError("no easyconfig was given")
     return list(dict.fromkeys(paths))
 
 

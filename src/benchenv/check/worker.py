@@ -4,11 +4,13 @@ import ast
 import copy
 import gc
 import logging
+import os
 import re
 import signal
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,7 @@ from easybuild.tools.options import parse_options
 from easybuild.tools.toolchain.utilities import get_toolchain
 
 from benchenv.base.errors import BenchenvError
-from benchenv.base.files import read_bytes
+from benchenv.base.files import file_sha256, read_bytes
 from benchenv.base.names import clip
 from benchenv.catalog import Catalog, load_catalog
 
@@ -31,7 +33,7 @@ from benchenv.check.subject import RULES, Fault, Subject, Text
 from benchenv.check.supervisor import SECONDS_PER_FILE
 from benchenv.record.model import Finding
 from benchenv.upstream.layout import installed_tree, letter
-from benchenv.upstream.tree import Tree
+from benchenv.upstream.tree import SYSTEM, Tree, usual_names
 
 MAX_BYTES = 2**20
 _OLDEST_PYTHON = (3, 7)
@@ -67,6 +69,8 @@ class _Unresolved(EasyConfig):  # type: ignore[misc]
 def main(request_file: str) -> None:
     request = msgspec.json.decode(Path(request_file).read_bytes(), type=Request)
     gc.freeze()
+    # Some easyblocks read this as they start, and a container may not set it.
+    os.environ.setdefault("USER", "unknown")
     warnings.simplefilter("ignore")
     try:
         catalog = load_catalog(Path(request.overlay) if request.overlay else None)
@@ -140,7 +144,7 @@ def _load(file: Text, tree: Tree, catalog: Catalog) -> Subject:
     loaded = _Unresolved(str(file.path), local_var_naming_check="log")
     loaded.toolchain  # noqa: B018  Making it is what checks the toolchain's name and options.
     written = copy.deepcopy(
-        {k: v for k, v in loaded.parser.get_config_dict().items() if k in loaded or k == "parallel"}
+        {k: v for k, v in usual_names(loaded.parser.get_config_dict()).items() if k in loaded or k == "parallel"}
     )
     return Subject(file.path, file.text, file.syntax, loaded, written, tree.read(file.path), tree, catalog)
 
@@ -192,19 +196,23 @@ def _finding(name: str, fault: Fault, severity: Any) -> Finding:
 
 
 def _facts(file: Subject) -> Facts:
-    spec, toolchain = file.node.spec, file.written["toolchain"]
+    spec = file.node.spec
+    toolchain = spec.toolchain or SYSTEM
     try:
         sha256 = source_rules.checksums_at(file, 0, source_rules.source_names(file)[0])[0]
     except (LookupError, TypeError):
         sha256 = None
+    patches = {}
+    with suppress(LookupError, TypeError):
+        patches = {name: file_sha256(path) for _, name, path in source_rules.located_patches(file) if path}
     moduleclass = str(file.written.get("moduleclass", "base"))
     return Facts(
         spec.name,
         spec.version,
         spec.suffix,
-        toolchain["name"],
-        toolchain["version"],
+        *toolchain,
         moduleclass,
         file.dependencies,
         sha256,
+        patches,
     )

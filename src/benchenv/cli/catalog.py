@@ -35,7 +35,9 @@ def list_command(**flags: Any) -> int:
 @click.option("--archive", type=options.PATH, metavar="FILE", help="Read this archive and download nothing.")
 @click.option("--url", type=options.TEXT, metavar="URL", help="Where the archive is, if not at upstream's usual URL.")
 @click.option("--commit", type=options.TEXT, metavar="HASH", help="For rccl-tests: the full hash of the commit.")
-@click.option("--force", is_flag=True, help="Accept a checksum that differs from the catalog's.")
+@click.option(
+    "--force", is_flag=True, help="Accept an archive that differs from the catalog's, or names another version."
+)
 @_overlay_option
 @options.config
 def add_version_command(suite: str, version: str, overlay: Path | None, config: Path | None, **choices: Any) -> int:

@@ -81,6 +81,8 @@ def report_command(folder: Path, output_format: Any, user: str | None, offline: 
         full = (folder if folder.is_dir() else folder.parent) / EASYBUILD_FILE
         write_atomically(full, render_report(record, "easybuild-full"))
         click.echo(f"Wrote the full report to {full}", err=True)
+        if not record.github_user:
+            click.echo("Your GitHub name is not known: add --user NAME.", err=True)
     click.echo(render_report(record, output_format).encode(), nl=False)
     return verdict(record).exit_code
 

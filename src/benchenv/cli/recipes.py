@@ -29,9 +29,14 @@ def generate_command(out: Path, check: bool, force: bool, **flags: Any) -> int:
     for note in result.notes:
         click.echo(f"Note: {note}", err=True)
     total = count(len(result.easyconfigs), "easyconfig")
-    if check and result.changed:
-        click.echo("\n".join(f"{'differs' if path.exists() else 'missing'}: {path}" for path in result.changed))
-        click.echo("Run the same command without --check to bring them up to date.", err=True)
+    stale = [f"stale: {path}" for path in result.stale]
+    if check and (result.changed or stale):
+        changed = [f"{'differs' if path.exists() else 'missing'}: {path}" for path in result.changed]
+        click.echo("\n".join(changed + stale))
+        click.echo(
+            "Run it without --check to update them. An edited file needs --force, and a stale one must be removed.",
+            err=True,
+        )
         return 1
     click.echo(f"{total} up to date" if check else "\n".join(map(str, result.easyconfigs)))
     return 3 if any(each.unmet for each in result.excluded) else 0

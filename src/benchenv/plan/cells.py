@@ -1,6 +1,6 @@
 """Expand a matrix into cells, and say why each other combination was left out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -24,6 +24,8 @@ class Given:
     #: The checksum that it lists for its archive.
     source_sha256: str
     with_ccl: bool
+    #: The checksums of its patches, by name.
+    patches: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,9 @@ def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = N
     included = [cell for cell in included if _selected(cell, selection, catalog)]
     crossed = _cross(matrix, selection, catalog) if matrix.suites or not included else []
 
+    if implied and not selection.accelerators:
+        crossed = list(filter(_is_worth_naming, crossed))
+
     cells: dict[str, Cell] = {}
     impossible: list[tuple[Cell, str]] = []
     unwanted: list[tuple[Cell, str]] = []
@@ -135,6 +140,12 @@ def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = N
         reasons = "\n".join(f"  {each.cell}: {each.reason}" for each in excluded[:20])
         raise InputError("the selection matches no cell that can be built", fix=reasons)
     return Cells(tuple(cells.values()), tuple(each for each in excluded if each.cell not in cells))
+
+
+def _is_worth_naming(cell: Cell) -> bool:
+    """Nobody asked for an accelerator that the suite or the toolchain lacks, unless they have none in common."""
+    common = [accel for accel in cell.suite.accels if cell.toolchain.supports(accel)]
+    return cell.accel in (common or cell.suite.accels)
 
 
 def _axes(cell: Cell) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """Write recipes in upstream's layout, without losing anyone's edits."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from benchenv.base.errors import InputError
-from benchenv.base.files import file_sha256, read_bytes, sha256, write_atomically
+from benchenv.base.files import decode, file_sha256, read_bytes, sha256, write_atomically
 from benchenv.catalog.gpus import ARCHS_OPTION
 from benchenv.recipes.easyconfig import FOLDER, Recipe
 
@@ -16,6 +17,7 @@ EASYSTACK = "easystack.yaml"
 _MANIFEST = ".benchenv-generated.json"
 # Upstream refuses an easyconfig that not everyone can read, whatever the umask.
 _MODE = 0o644
+_MAX_BYTES = 2**24
 
 #: Contents, by path from the top of the tree.
 Files = Mapping[PurePosixPath, bytes]
@@ -25,15 +27,24 @@ def files_of(recipes: Iterable[Recipe]) -> dict[PurePosixPath, bytes]:
     return {path: data for recipe in recipes for path, data in recipe.files.items()}
 
 
-def easystack(recipes: Iterable[Recipe]) -> Files:
-    """Builds all the recipes with plain `eb`."""
-    lines = [f"# In this folder: eb --easystack {EASYSTACK} --robot=$PWD", "easyconfigs:"]
+def easystack(recipes: Iterable[Recipe], *, extending: Path | None = None) -> Files:
+    """Builds the recipes with plain `eb`. It keeps the other entries of the easystack under `extending`."""
+    entries = {}
+    if extending and (earlier := extending / FOLDER / EASYSTACK).is_file():
+        text = decode(read_bytes(earlier, _MAX_BYTES))
+        entries = {match[1]: match[0] for match in re.finditer(r"(?m)^  - ([^:\s]+).*\n(?:    .*\n)*", text)}
     for recipe in recipes:
         cell = recipe.cell
-        lines.append(f"  - {recipe.path.name}" + (":" if cell.gpu_archs else ""))
-        if cell.gpu_archs:
-            lines += ["      options:", f"        {ARCHS_OPTION[cell.accel]}: '{','.join(cell.gpu_archs)}'"]
-    return {PurePosixPath(EASYSTACK): "\n".join([*lines, ""]).encode()}
+        options = f":\n      options:\n        {ARCHS_OPTION.get(cell.accel)}: '{','.join(cell.gpu_archs)}'"
+        entries[recipe.path.name] = f"  - {recipe.path.name}{options if cell.gpu_archs else ''}\n"
+    head = f"# In this folder: eb --easystack {EASYSTACK} --robot=$PWD\neasyconfigs:\n"
+    return {PurePosixPath(EASYSTACK): "".join([head, *entries.values()]).encode()}
+
+
+def stale_files(files: Files, out: Path) -> list[Path]:
+    """What benchenv wrote under `out` earlier and would not write now."""
+    names = sorted(set(_read_manifest(out / FOLDER / _MANIFEST)) - set(map(str, files)))
+    return [out / FOLDER / name for name in names if (out / FOLDER / name).is_file()]
 
 
 def outdated_files(files: Files, out: Path) -> dict[Path, bytes]:
@@ -53,12 +64,13 @@ def write_tree(files: Files, out: Path, *, force: bool = False) -> None:
     if edited and not force:
         raise InputError(
             "these files were edited, or not written by benchenv:\n" + "\n".join(f"  {path}" for path in edited),
-            fix="Move them away or choose another --out. `benchenv generate --force` overwrites them.",
+            fix=f"Move them, choose another --out, or overwrite them with `benchenv generate --force --out {out}`.",
         )
     for path, data in outdated.items():
         write_atomically(path, data)
         path.chmod(_MODE)
     updated = manifest | {str(path): sha256(data) for path, data in files.items()}
+    updated = {name: digest for name, digest in updated.items() if (top / name).is_file()}
     if updated != manifest:
         write_atomically(top / _MANIFEST, msgspec.json.format(msgspec.json.encode(updated, order="sorted")) + b"\n")
 
@@ -66,6 +78,6 @@ def write_tree(files: Files, out: Path, *, force: bool = False) -> None:
 def _read_manifest(path: Path) -> dict[str, str]:
     """A damaged manifest vouches for no file, which errs on the side of keeping them."""
     try:
-        return msgspec.json.decode(read_bytes(path, 2**24), type=dict[str, str]) if path.is_file() else {}
+        return msgspec.json.decode(read_bytes(path, _MAX_BYTES), type=dict[str, str]) if path.is_file() else {}
     except msgspec.DecodeError:
         return {}

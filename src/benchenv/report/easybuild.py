@@ -113,6 +113,9 @@ def _remarks(subject: Subject) -> Iterator[str]:
     build = subject.build
     if subject.status != "passed" or not subject.launched or not build:
         yield f"{_name(subject)}: {subject.outcome}"
+    for finding in build.check_findings if build else ():
+        if finding.severity == "error":
+            yield f"{_name(subject)}, line {finding.line}: {finding.evidence} ({finding.cause})"
     on_gpu = any(table.buffers != "host" for run in subject.runs if run.status == "passed" for table in run.tables)
     if build and build.status == "passed" and build.accel != "none" and not on_gpu:
         what = "has no passed run" if subject.launched else "did not run"

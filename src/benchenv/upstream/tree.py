@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from easybuild.framework.easyconfig.format.pyheaderconfigobj import build_easyconfig_constants_dict
+from easybuild.framework.easyconfig.parser import ALTERNATIVE_EASYCONFIG_PARAMETERS
 from easybuild.framework.easyconfig.templates import TEMPLATE_SOFTWARE_VERSIONS
 from easybuild.tools.systemtools import pick_dep_version
 from easybuild.tools.toolchain.utilities import search_toolchain
@@ -16,6 +17,7 @@ from easybuild.tools.toolchain.utilities import search_toolchain
 from benchenv.base.errors import InputError
 from benchenv.upstream.layout import easyconfigs_of, folders_of
 
+T = TypeVar("T")
 ToolchainId = tuple[str, str]
 
 SYSTEM: ToolchainId = ("system", "system")
@@ -51,7 +53,7 @@ class Node:
     moduleclass: str | None
     dependencies: tuple[Spec, ...]
     build_dependencies: tuple[Spec, ...]
-    #: Alternatives that it is built against in turn, so they do not conflict with each other.
+    #: What is loaded in turn and not together, so it cannot conflict: multi_deps, and the tools that fetch sources.
     alternatives: tuple[Spec, ...]
 
 
@@ -148,6 +150,11 @@ def constants() -> dict[str, Any]:
     return dict(build_easyconfig_constants_dict())
 
 
+def usual_names(values: Mapping[str, T]) -> dict[str, T]:
+    """Many parameters have a second spelling, such as version_suffix."""
+    return {ALTERNATIVE_EASYCONFIG_PARAMETERS.get(name, name): value for name, value in values.items()}
+
+
 @cache
 def _subtoolchain_names() -> dict[str, list[str]]:
     def flatten(value: Any) -> list[str]:
@@ -163,12 +170,14 @@ def _read(path: Path, tree: Tree) -> Node:
     values = dict(constants())
     try:
         exec(compile(path.read_bytes(), str(path), "exec"), values)
+        values = usual_names(values)
         runtime = [*values.get("dependencies", ()), *values.get("hiddendependencies", ())]
         listed = values.get("builddependencies", ())
         # A list of lists gives the build dependencies of each of several builds.
         iterated = bool(listed) and all(isinstance(part, (list, tuple)) for item in listed for part in item)
         several = [(name, version) for name, versions in values.get("multi_deps", {}).items() for version in versions]
         several += [spec for group in listed for spec in group] if iterated else []
+        several += values.get("source_deps", ())
         toolchain = _toolchain(values["toolchain"])
         # The parts of a toolchain give templates too: NVHPC gives %(cudaver)s.
         templates = _templates(values, [*tree.parts(toolchain), *runtime, *(() if iterated else listed), *several])
@@ -176,10 +185,10 @@ def _read(path: Path, tree: Tree) -> Node:
         return Node(
             path,
             Spec(
-                values["name"],
-                version,
+                _expand(values["name"], templates),
+                _expand(version, templates),
                 _expand(values.get("versionsuffix", ""), templates),
-                toolchain,
+                (toolchain[0], _expand(toolchain[1], templates)),
             ),
             values.get("easyblock"),
             values.get("moduleclass"),
