@@ -141,7 +141,6 @@ BREAKS = [
     Break("compatibility", NCCL, "'7.5', ", "'sm_75', ", "sm_75"),
     added("checksums", "checksums[1] = None", PATCHED, at="checksums ="),
     added("patches", "patches = ['a.diff']\nchecksums += ['a' * 64]", at="patches"),
-    added("unresolved", "source_deps = [('absent', '1')]", at=None),
     added("catalog-checksum", "checksums[0] = (checksums[0], 'a' * 64)", at=None),
     Break("catalog-checksum", OSU, "160d0d", "061d0d", "checksums"),
     Break(

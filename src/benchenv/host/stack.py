@@ -81,6 +81,8 @@ def build_environment(stack: Stack, env: Mapping[str, str], scratch: Path) -> di
         if (home := stack.homes.get(name)) and home != Path("/usr"):
             extra["PATH"] = os.pathsep.join([str(home / "bin"), env.get("PATH", os.defpath)])
             link_dirs += [str(path) for path in home.glob("lib*/stubs")]
+            # nvcc links from lib64, and NVIDIA's wheels have only lib.
+            link_dirs += [] if (home / "lib64").exists() else [str(home / "lib")]
     # NVIDIA's wheels hold libnccl.so.2 and libcudart.so.13, but not the plain names that the linker looks for.
     for variable, library in (("NCCL_HOME", "libnccl.so"), ("CUDA_HOME", "libcudart.so")):
         home = stack.homes.get(variable)

@@ -53,7 +53,7 @@ class Node:
     moduleclass: str | None
     dependencies: tuple[Spec, ...]
     build_dependencies: tuple[Spec, ...]
-    #: What is loaded in turn and not together, so it cannot conflict: multi_deps, and the tools that fetch sources.
+    #: Alternatives that it is built against in turn, so they do not conflict with each other.
     alternatives: tuple[Spec, ...]
 
 
@@ -177,7 +177,6 @@ def _read(path: Path, tree: Tree) -> Node:
         iterated = bool(listed) and all(isinstance(part, (list, tuple)) for item in listed for part in item)
         several = [(name, version) for name, versions in values.get("multi_deps", {}).items() for version in versions]
         several += [spec for group in listed for spec in group] if iterated else []
-        several += values.get("source_deps", ())
         toolchain = _toolchain(values["toolchain"])
         # The parts of a toolchain give templates too: NVHPC gives %(cudaver)s.
         templates = _templates(values, [*tree.parts(toolchain), *runtime, *(() if iterated else listed), *several])

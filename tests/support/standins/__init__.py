@@ -71,6 +71,7 @@ def gompi_2025b():
     for home, name in ((nccl, "libnccl.so"), (cuda, "libcudart.so")):
         (links / name).symlink_to(next(home.glob(f"lib*/{name}.*")))
     tools = [("PATH", cuda / "bin"), ("PATH", nccl.parent / "cu13/bin"), ("LIBRARY_PATH", links)]
+    tools += [("LIBRARY_PATH", cuda / "lib")]
     _module("CUDA/12.9.1", cuda, paths=tools)
     suffix = "GCCcore-14.3.0-CUDA-12.9.1"
     _module(f"NCCL/2.27.7-{suffix}", nccl, paths=[("CPATH", nccl / "include")])
