@@ -91,6 +91,10 @@ def test_a_warning_is_kept_and_does_not_fail_the_run(line):
     )
 
 
+def test_the_programs_own_message_comes_before_the_launchers():
+    assert judge(LATENCY, "MPI_ABORT was invoked on rank 1\nERROR: no GPU\n", 1).reason == "ERROR: no GPU"
+
+
 def test_evidence_is_never_cut_inside_a_word():
     assert "hunter" not in judge(LATENCY, f"{'0' * 190} hunter2hunter2\n").reason
 

@@ -43,6 +43,7 @@ void canary_die(const char *format, ...)
     va_end(arguments);
     fflush(stdout);
     fprintf(stderr, "ERROR: rank %d: %s\n", rank, message);
+    sleep(1); /* lets the launcher pass the message on before the job is killed */
     MPI_Abort(MPI_COMM_WORLD, 1);
     exit(1);
 }

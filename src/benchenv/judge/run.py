@@ -32,6 +32,8 @@ def judge_run(spec: RunSpec, log: Log, exit_status: int, stopped_by: str | None 
         remedy = "Run the script to see what the program does."
         results["output"] = Result("failed", detail if log.tail else "it printed nothing", "no-output", remedy)
     errors = [finding for finding in log.findings if finding.severity == "error"]
+    # A launcher can report a crash before it has passed on the message that explains it.
+    errors.sort(key=lambda finding: finding.cause in ("crash", "unreadable-line"))
     for finding in errors:
         name = "validation" if finding.cause == "wrong-results" else "log"
         if name not in results or results[name].state != "failed":

@@ -59,7 +59,7 @@ _SIGNS = [
             r"|MPI_ABORT was invoked|called MPI_Abort|Fatal error in P?MPI_|CANCELLED AT \d"
             r"|An error occurred in P?MPI_|MPI_ERRORS_ARE_FATAL|core dumped|double free or corruption|terminate called"
         ),
-        "A rank crashed or was killed. The lines above this one in the log usually say why.",
+        "A rank crashed or was killed. The lines around this one in the log usually say why.",
     ),
     _Sign(
         "error-message",
