@@ -41,6 +41,11 @@ def test_only_a_pass_has_the_word_success(builds, runs, word):
     assert "SUCCESS" not in text
 
 
+def test_allow_skips_does_not_excuse_an_easyconfig_that_was_not_built():
+    assert "SUCCESS" not in comment([build(), build("skipped")], [run()], allow_skips=True)
+    assert "**SUCCESS**" in comment([build()], [run(), run("skipped")], allow_skips=True)
+
+
 def test_a_gpu_build_says_so_unless_it_ran_on_a_gpu():
     cuda = replace(build(), accel="cuda")
     on_gpu = replace(run(), tables=(Table("canary", None, True, (), buffers="cuda"),))

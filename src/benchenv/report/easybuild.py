@@ -78,7 +78,10 @@ def render_full(record: Record) -> str:
 def _word(record: Record) -> str:
     """A result that is incomplete gets neither of upstream's two words."""
     word = verdict(record).word
-    return _SUCCESS if word == "PASSED" else word
+    if word != "PASSED":
+        return word
+    # --allow-skips can excuse a run, but upstream would take SUCCESS to mean that every file was built.
+    return _SUCCESS if all(build.status == "passed" for build in record.builds) else "INCOMPLETE"
 
 
 def _tally(record: Record) -> str:
