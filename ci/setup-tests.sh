@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# What the tests need on top of ci/setup.sh: the linters, the GPU compilers, Slurm, Apptainer and a second
-# modules tool.
+# What the tests need on top of ci/setup.sh: the linters, the GPU compilers, Slurm, Apptainer, Chromium
+# and a second modules tool.
 
 # Debian 12 has hipcc but no RCCL. Debian 13's header is enough to compile against; its library needs a newer glibc.
 fetch_rccl_header() {
@@ -19,7 +19,7 @@ fetch_rccl_header() {
 
 # The tests that need a part that could not be installed are skipped, and in CI they fail.
 set_up_tests() {
-    is_done tests && { { have hipcc && have sbatch; } || ! can_apt; } && return
+    is_done tests && { { have hipcc && have sbatch && have chromedriver; } || ! can_apt; } && return
     local complete=true debian=() wheels=(nvidia-nccl-cu13 nvidia-cuda-cuobjdump)
     set_up_python '[test]'
 
@@ -31,6 +31,7 @@ set_up_tests() {
     have cmake || debian+=(cmake)
     have gfortran || debian+=(gfortran)
     [ -x /usr/sbin/slurmd ] || debian+=(slurmd slurmctld slurm-client slurm-wlm-plugins munge)
+    { have chromium && have chromedriver; } || debian+=(chromium chromium-driver)
     have git || debian+=(git)
     have patch || debian+=(patch)
     if can_apt; then

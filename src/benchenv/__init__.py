@@ -10,10 +10,12 @@ from benchenv._version import __version__
 from benchenv.base.errors import BenchenvError, InputError, ToolError
 
 if TYPE_CHECKING:
+    from benchenv.campaign.comparing import compare, tune, write_baseline
     from benchenv.campaign.execute import execute
     from benchenv.campaign.generate import generate
     from benchenv.campaign.locking import write_lock
     from benchenv.campaign.logs import read_logs
+    from benchenv.campaign.reporting import read_results
     from benchenv.campaign.scope import Plan, make_plan
     from benchenv.campaign.sources import collect_sources
     from benchenv.campaign.verify import verify
@@ -39,6 +41,7 @@ __all__ = [
     "__version__",
     "check_files",
     "collect_sources",
+    "compare",
     "diagnose",
     "execute",
     "generate",
@@ -47,9 +50,12 @@ __all__ = [
     "make_plan",
     "parse_log",
     "read_logs",
+    "read_results",
     "render_report",
+    "tune",
     "verdict",
     "verify",
+    "write_baseline",
     "write_lock",
 ]
 
@@ -62,6 +68,7 @@ _HOMES = {
     "Selection": "plan.cells",
     "check_files": "check",
     "collect_sources": "campaign.sources",
+    "compare": "campaign.comparing",
     "diagnose": "judge",
     "execute": "campaign.execute",
     "generate": "campaign.generate",
@@ -70,9 +77,12 @@ _HOMES = {
     "make_plan": "campaign.scope",
     "parse_log": "parse",
     "read_logs": "campaign.logs",
+    "read_results": "campaign.reporting",
     "render_report": "report",
+    "tune": "campaign.comparing",
     "verdict": "record.verdict",
     "verify": "campaign.verify",
+    "write_baseline": "campaign.comparing",
     "write_lock": "campaign.locking",
 }
 

@@ -169,3 +169,14 @@ cat <<'END'
     for form in ("markdown", "junit", "easybuild", "json"):
         report = cli("report", result.out, "--format", form).stdout
         assert "duplicate-gpu" in report and "Give every rank a GPU of its own" in report
+
+
+def test_a_sweep_of_an_mpi_setting_is_run_and_plotted(cli, mvapich):
+    sweep = ["--sweep", "MPIR_CVAR_NOLOCAL=1", "--repeat", 3, "--args", "-m 1:4096 -i 200 -x 20"]
+    record = cli("run", "--prefix", mvapich, "--benchmark", "osu_latency", *sweep).expect(0).record
+    turns = [bool(run["setting"]) for run in sorted(record["runs"], key=lambda run: run["started"])]
+    assert turns == [False, True, True, False, False, True]
+    page = cli("report", "benchenv-results", "--format", "html", "--plots", "plots").expect(0).stdout
+    assert "<title>MPIR_CVAR_NOLOCAL=1</title>" in page
+    assert "MPIR_CVAR_NOLOCAL=1" in next(Path("plots").glob("*osu_latency*.svg")).read_text()
+    assert "osu_latency, 2 ranks on 1 node" in cli("tune", "benchenv-results").expect(0).stdout

@@ -252,3 +252,22 @@ if [ "$(wc -l <{tmp_path}/starts)" = 2 ]; then scancel "$SLURM_JOB_ID"; sleep 60
     done = subprocess.run([*salloc, "--nodelist=n1", *command("run", "--resume")], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert [run["hosts"] for run in record()["runs"]] == [["n2"], ["n1"], ["n1"]]
+
+
+def test_installs_take_turns_in_one_job_over_a_sweep_of_nodes_and_settings(cli):
+    for name in "ab":
+        args = scripted(
+            f'[ "$SLURM_PROCID" != 0 ] || echo -n "{name}${{X-}} " >>order.$SLURM_NNODES\n{GOOD}', prefix=name
+        )
+    record = cli(*args, "--prefix", "a", "--nodes", "1,2", "--repeat", 2, "--sweep", "X=1").expect(0).record
+    assert [Path(f"order.{nodes}").read_text() for nodes in (1, 2)] == ["b b1 a a1 a1 a b1 b "] * 2
+    assert len(record["jobs"]) == 2
+    assert cli("compare", "benchenv-results", "--a", "@a").expect(0).stdout.count("B is the same") == 4
+
+
+@pytest.mark.parametrize(("fabric", "code"), [("efa", 0), ("infiniband", 1)])
+def test_a_preset_states_the_transport(cli, fabric, code):
+    log = shared("corpus/nccl-allreduce-a100-2node-efa-tagged.log")
+    replay = scripted(f"cat {log}", "all_reduce_perf", "-b 8 -e 4G -f 2 -g 8")
+    run = cli(*replay, *TWO_NODES, "--fabric", fabric).expect(code).run
+    assert causes(run) == ["wrong-transport"] * code + ["fabric-setting-open"]

@@ -12,7 +12,7 @@ from benchenv.build.easybuild import EasyBuild
 from benchenv.build.protocol import Installed
 from benchenv.campaign.managers import surveyed
 from benchenv.campaign.remote_build import build_job
-from benchenv.campaign.schedulers import batches
+from benchenv.campaign.schedulers import batches, in_turns
 from benchenv.campaign.scope import Plan
 from benchenv.campaign.targets import in_order, open_installed, prepare
 from benchenv.host.modules import Loader
@@ -33,13 +33,14 @@ def scripts(plan: Plan, out: Path, command: str) -> Iterator[str]:
     if command == "build":
         return
     installs = _installs(plan)
+    runs = []
     for subject in in_order(plan):
         target = _target(plan, subject, installs[subject.name]) if isinstance(subject, Cell) else subject
-        preparer, runs = prepare(plan, target, plan.runs_of(target.contents), out)
-        if plan.cluster:
-            yield from (batch.job.text(_NAME) for batch in batches(plan, preparer, runs, fresh=True))
-        else:
-            yield from (preparer.script(each.launch) for each in runs)
+        runs += prepare(plan, target, plan.runs_of(target.contents), out)[1]
+    if plan.cluster:
+        yield from (batch.job.text(_NAME) for batch in batches(plan, runs, fresh=True))
+    else:
+        yield from (each.preparer.script(each.launch) for each in in_turns(runs, plan.options))
 
 
 def _installs(plan: Plan) -> dict[str, Installed | None]:

@@ -17,13 +17,13 @@ from benchenv.campaign.locking import deviations, require_listed
 from benchenv.campaign.managers import Managers, find_managers
 from benchenv.campaign.remote_build import remote_runner
 from benchenv.campaign.results import Journal, locked, now, require_own, set_aside
-from benchenv.campaign.schedulers import Local, OnSlurm, Reporter, Scheduler
+from benchenv.campaign.schedulers import Local, OnSlurm, Planned, Reporter, Scheduler
 from benchenv.campaign.scope import Plan
-from benchenv.campaign.targets import NOT_REACHED, in_order, open_installed, planned_run, prepare
+from benchenv.campaign.targets import in_order, open_installed, prepare
 from benchenv.campaign.verify import drifts_since_build, seal
 from benchenv.check import check_files
 from benchenv.plan.cells import Cell
-from benchenv.plan.runs import RunSpec
+from benchenv.plan.runs import NOT_REACHED, RunSpec, planned_run
 from benchenv.recipes.model import Recipe
 from benchenv.recipes.tree import write_recipes
 from benchenv.record.lock import Lock, load_lock
@@ -97,6 +97,7 @@ def execute(
         allow_skips=allow_skips,
         github_user=managers.github_user,
         excluded=plan.excluded,
+        fabric=plan.fabric.provenance if plan.fabric else None,
     )
     when: When = "never" if command == "run" else "always" if rebuild else "if-needed"
 
@@ -134,7 +135,10 @@ def execute(
             if check and command == "test":
                 campaign.check(recipes)
             installed = campaign.build(managers, when, held) if recipes else {}
-            finished = campaign.run(installed, OnSlurm(plan, reporter, detach) if plan.cluster else Local(reporter))
+            ended = campaign.run(installed, OnSlurm(plan, reporter, detach) if plan.cluster else Local(plan, reporter))
+            if ended and command != "build":
+                journal.set_speed(plan.expectations.judged(journal.record))
+            finished = ended
         except KeyboardInterrupt:
             pass
         finally:
@@ -228,6 +232,7 @@ class _Campaign:
         """Returns False if jobs remain in the queue."""
         if not self.with_runs:
             return True
+        planned: list[Planned] = []
         for subject in in_order(self.plan):
             specs = self.plan.runs[subject.name]
             target = self._open(subject, installed.get(subject.name)) if isinstance(subject, Cell) else subject
@@ -239,8 +244,8 @@ class _Campaign:
                 preparer, runs = prepare(self.plan, target, specs, self.out)
                 self.journal.add_install(target.describe(self.plan.options.env, isinstance(preparer.launcher, Mpiexec)))
                 self.journal.set_runs(target.name, self._planned(target.name, specs))
-                scheduler.add(preparer, runs)
-        return scheduler.finish()
+                planned += runs
+        return scheduler.carry_out(planned)
 
     def _open(self, cell: Cell, install: Installed | None) -> Target | None:
         specs = self.plan.runs[cell.name]
@@ -260,7 +265,7 @@ class _Campaign:
             return None
 
     def _planned(self, name: str, specs: list[RunSpec]) -> list[Run]:
-        return [planned_run(name, spec, self.plan) for spec in specs]
+        return [planned_run(name, spec, self.plan.options) for spec in specs]
 
     def reporter(self) -> Reporter:
         # A Progress of the caller's need not have `told`.

@@ -6,6 +6,7 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import IO
 
@@ -57,6 +58,8 @@ class Judging:
         telemetry = tuple(summarise(reports, result.started, result.ended)) if spec.uses_gpus and result.ended else ()
         besides: list[Finding] = [self.causes[result.cause].finding(result.detail)] if result.cause else []
         besides += telemetry_findings(telemetry, self.causes)
+        if launch.notes:
+            besides.append(self.causes["fabric-setting-open"].finding("; ".join(launch.notes)))
         seen = self._inspection(launch, preparer, reports)
         judgement = judge_run(spec, log, result.exit_status, result.stopped or None, seen, besides)
         # OSU prints one title for several binaries, so a table that passes is that of the binary that was started.
@@ -79,6 +82,7 @@ class Judging:
             libraries=seen.libraries.loaded,
             device_code=tuple(seen.device_code),
             telemetry=telemetry,
+            started=_timestamp(result.started),
         )
 
     def _inspection(self, launch: Launch, preparer: Preparer, reports: list[NodeReport]) -> Inspection:
@@ -109,6 +113,10 @@ class Judging:
         for file in launch.debug_files():
             with file.open("rb") as stream:
                 yield stream, str(file.relative_to(self.out))
+
+
+def _timestamp(seconds: float) -> str | None:
+    return datetime.fromtimestamp(seconds, timezone.utc).isoformat(timespec="milliseconds") if seconds else None
 
 
 def _text(file: Path) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from benchenv.base.errors import InputError, ToolError
-from benchenv.base.files import read_bytes, sha256, write_atomically
+from benchenv.base.files import file_sha256, read_bytes, sha256, write_atomically
 from benchenv.campaign.scope import Plan
 from benchenv.plan.places import Cluster
 from benchenv.recipes.model import Recipe
@@ -36,6 +36,7 @@ def digests(plan: Plan, command: str, recipes: Sequence[Recipe]) -> dict[str, st
         "the cells or their recipes": [(recipe.cell.name, recipe.sha256, recipe.cell.gpu_archs) for recipe in recipes],
         "the installs": [(each.name, each.location, each.container, each.mpiexec) for each in plan.existing],
         "the run options": (msgspec.structs.replace(plan.options, env=env), site.mpiexec_args, site.srun_args),
+        "the rules of the tuner": plan.options.tuner_config and file_sha256(plan.options.tuner_config),
         "the nodes": (
             bool(plan.cluster),
             slurm.partition,

@@ -1,4 +1,4 @@
-"""Carry out the runs of each install: on this host, or packed into Slurm jobs."""
+"""Carry out the runs: on this host, or packed into Slurm jobs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,9 +13,11 @@ from benchenv.base.names import count
 from benchenv.campaign.judging import Judging
 from benchenv.campaign.results import Journal
 from benchenv.campaign.scope import Plan
+from benchenv.config import RunOptions
 from benchenv.plan.places import Place
 from benchenv.record import model
 from benchenv.record.model import Run
+from benchenv.record.privacy import is_secret
 from benchenv.run.batch import job_script, request
 from benchenv.run.launch import Launch, Preparer, Result
 from benchenv.run.local import run_here
@@ -33,14 +35,33 @@ class Planned:
     launch: Launch
     run: Run
     index: int
+    preparer: Preparer
 
 
 class Scheduler(Protocol):
-    def add(self, preparer: Preparer, runs: Sequence[Planned]) -> None:
-        """Take the runs of one install. Those that have a result from an earlier call are not repeated."""
+    def carry_out(self, runs: Sequence[Planned]) -> bool:
+        """Runs with a result from an earlier call are not repeated. Returns False if jobs remain in the queue."""
 
-    def finish(self) -> bool:
-        """Carry out what is left. Returns False if jobs remain in the queue."""
+
+def in_turns(runs: Sequence[Planned], options: RunOptions) -> list[Planned]:
+    """Installs take turns at each benchmark, every other round backwards, so that a drift favours none."""
+    if not _interleaved(options):
+        return list(runs)
+    installs = {name: index for index, name in enumerate(dict.fromkeys(each.run.install for each in runs))}
+    groups: dict[object, list[Planned]] = {}
+    for each in runs:
+        groups.setdefault((each.run.suite, each.run.benchmark, each.run.variant, each.launch.spec.place), []).append(
+            each
+        )
+
+    def turn(each: Planned) -> tuple[int, int]:
+        return each.run.repeat, installs[each.run.install] * (1 if each.run.repeat % 2 else -1)
+
+    return [each for group in groups.values() for each in sorted(group, key=turn)]
+
+
+def _interleaved(options: RunOptions) -> bool:
+    return options.interleave and options.repeat > 1
 
 
 @dataclass
@@ -53,10 +74,10 @@ class Reporter:
     completed: Callable[[Run], None]
     tell: Callable[[str], None]
 
-    def judge(self, planned: Planned, result: Result, preparer: Preparer, folder: Path) -> None:
+    def judge(self, planned: Planned, result: Result, folder: Path) -> None:
         reports = self.judging.reports(folder / result.nodes)
         self.journal.add_nodes([each.node for each in reports])
-        run = self.judging.judged(planned.run, planned.launch, result, preparer, reports)
+        run = self.judging.judged(planned.run, planned.launch, result, planned.preparer, reports)
         self.completed(self.journal.set_run(planned.index, run))
 
     def note_job(self, job: Job) -> None:
@@ -70,11 +91,12 @@ class Reporter:
 class Local:
     """One run at a time, so that no benchmark disturbs another."""
 
+    plan: Plan
     reporter: Reporter
 
-    def add(self, preparer: Preparer, runs: Sequence[Planned]) -> None:
-        for planned in runs:
-            launch = planned.launch
+    def carry_out(self, runs: Sequence[Planned]) -> bool:
+        for planned in in_turns(runs, self.plan.options):
+            launch, preparer = planned.launch, planned.preparer
             self.reporter.started(f"run {planned.run.benchmark} of {planned.run.install}")
             if launch.result() is None and launch.log.exists():
                 process.stop_writers(launch.log)
@@ -85,36 +107,47 @@ class Local:
                 launch.clear()
                 preparer.write_script(launch)
                 run_here(launch, preparer)
-            self.reporter.judge(planned, launch.result() or Result(None), preparer, preparer.folder)
-
-    def finish(self) -> bool:
+            self.reporter.judge(planned, launch.result() or Result(None), preparer.folder)
         return True
 
 
 @dataclass(frozen=True)
 class Batch:
     job: Job
-    preparer: Preparer
     place: Place
     runs: Sequence[Planned]
 
+    @property
+    def is_canary(self) -> bool:
+        return self.runs[0].launch.spec.suite.bundled
 
-def batches(plan: Plan, preparer: Preparer, runs: Sequence[Planned], fresh: bool = False) -> list[Batch]:
-    """A job for each shape of nodes. Unless it is `fresh`, it holds only the runs that have no result yet."""
-    by_place: dict[Place, list[Planned]] = {}
+
+def batches(plan: Plan, runs: Sequence[Planned], fresh: bool = False) -> list[Batch]:
+    """A job for each install and shape of nodes. Unless it is `fresh`, it holds only the runs that have no result yet.
+
+    Installs of one suite that take turns share a job, and so its nodes.
+    """
+    groups: dict[tuple[str, Place], list[Planned]] = {}
     for planned in runs:
-        by_place.setdefault(planned.launch.spec.place, []).append(planned)
+        owner = planned.run.suite if _interleaved(plan.options) else planned.run.install
+        groups.setdefault((owner, planned.launch.spec.place), []).append(planned)
     made = []
-    for place, own in by_place.items():
+    for (_, place), group in groups.items():
+        own, preparer = in_turns(group, plan.options), group[0].preparer
+        others = len({each.run.install for each in own}) - 1
         where = place.names[0] if plan.options.each_node else count(place.nodes, "node")
-        label = f"{preparer.target.name} on {where}" + (f" of {place.partition}" if place.partition else "")
+        label = preparer.target.name + f" and {others} more" * bool(others)
+        label += f" on {where}" + (f" of {place.partition}" if place.partition else "")
         name = ".".join(filter(None, [preparer.folder.name, place.partition, where.replace(" ", "")]))
-        job = Job(label, preparer.out / JOBS_FOLDER / name, env={**plan.env, **preparer.settings(1)})
-        if launches := [each.launch for each in own if fresh or each.launch.result() is None]:
-            job.options = request(launches, plan.slurm, plan.options.timeout)
+        # A script leaves secrets out, so they come with the job. Where it has several installs, nothing else may.
+        settings = {key: value for each in own for key, value in each.preparer.settings(1).items()}
+        settings = {key: value for key, value in settings.items() if not others or is_secret(key, value)}
+        job = Job(label, preparer.out / JOBS_FOLDER / name, env={**plan.env, **settings})
+        if steps := [(each.launch, each.preparer) for each in own if fresh or each.launch.result() is None]:
+            job.options = request([launch for launch, _ in steps], plan.slurm, plan.options.timeout)
             borrowed = bool(plan.cluster and plan.cluster.allocation)
-            job.script = partial(job_script, job, launches, preparer, borrowed, plan.slurm.controller_timeout)
-        made.append(Batch(job, preparer, place, own))
+            job.script = partial(job_script, job, steps, borrowed, plan.slurm.controller_timeout)
+        made.append(Batch(job, place, own))
     return made
 
 
@@ -125,28 +158,12 @@ class OnSlurm:
     detach: bool
     _batches: dict[Job, Batch] = field(default_factory=dict)
 
-    def add(self, preparer: Preparer, runs: Sequence[Planned]) -> None:
-        for batch in batches(self.plan, preparer, runs):
+    def carry_out(self, runs: Sequence[Planned]) -> bool:
+        for batch in batches(self.plan, runs):
             if not batch.job.live:
                 self._note_damage(batch)
-        for batch in batches(self.plan, preparer, runs):
-            job = batch.job
-            open_runs = [each for each in batch.runs if each.launch.result() is None]
-            if not (open_runs or job.live):
-                self._collect(batch)
-                continue
-            for planned in () if job.live else open_runs:
-                planned.launch.clear()
-                options = request([planned.launch], self.plan.slurm, self.plan.options.timeout)
-                preparer.write_script(planned.launch, list(map(directive, options)))
-            canaries = [each for each in self._batches.values() if each.preparer.target.contents.suite.bundled]
-            if not preparer.target.contents.suite.bundled:
-                job.after = [each.job for each in canaries if _shape(each.place) == _shape(batch.place)]
-            self._batches[job] = batch
-            if job.live:
-                self._changed(job)
-
-    def finish(self) -> bool:
+        for batch in batches(self.plan, runs):
+            self._add(batch)
         jobs, cluster = list(self._batches), self.plan.cluster
         self.reporter.started(f"waiting for {count(len(jobs), 'job')}")
         queue = open_queue(self.plan, self._changed, self.reporter.tell)
@@ -155,6 +172,23 @@ class OnSlurm:
         queued = [job for job in jobs if job.live]
         carry_out_here([job for job in jobs if job not in queued], cluster.allocation, self._changed)
         return queue.carry_out(queued)
+
+    def _add(self, batch: Batch) -> None:
+        job = batch.job
+        open_runs = [each for each in batch.runs if each.launch.result() is None]
+        if not (open_runs or job.live):
+            self._collect(batch)
+            return
+        for planned in () if job.live else open_runs:
+            planned.launch.clear()
+            options = request([planned.launch], self.plan.slurm, self.plan.options.timeout)
+            planned.preparer.write_script(planned.launch, list(map(directive, options)))
+        if not batch.is_canary:
+            canaries = [each for each in self._batches.values() if each.is_canary]
+            job.after = [each.job for each in canaries if _shape(each.place) == _shape(batch.place)]
+        self._batches[job] = batch
+        if job.live:
+            self._changed(job)
 
     def _changed(self, job: Job) -> None:
         batch = self._batches[job]
@@ -203,7 +237,7 @@ class OnSlurm:
         ending = state.ending if state and state.ending else Ending("UNKNOWN")
         for planned in batch.runs:
             if result := planned.launch.result():
-                reporter.judge(planned, result, batch.preparer, batch.job.folder)
+                reporter.judge(planned, result, batch.job.folder)
                 continue
             log = planned.run.log if planned.launch.log.exists() else None
             run = replace(planned.run, reason=ending.detail or INTERRUPTED, job=state.id if state else None, log=log)

@@ -1,17 +1,20 @@
 """Work out what an invocation covers. Every mistake in the input shows here, before anything is written."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import which
+from benchenv.base.names import lookup
 from benchenv.campaign.given import given_cells
+from benchenv.campaign.speed import Expectations, expectations_of, held_to
 from benchenv.catalog import Accel, Catalog, load_catalog
 from benchenv.catalog.causes import Causes, load_causes
+from benchenv.catalog.fabrics import Fabric, load_fabrics
 from benchenv.catalog.gpus import ACCELS
 from benchenv.check import Checked
 from benchenv.config import Config, Existing, Matrix, RunOptions, Slurm
@@ -19,14 +22,21 @@ from benchenv.host.facts import probe_host
 from benchenv.host.stack import find_stack
 from benchenv.plan.cells import Cell, Cells, Selection, plan_cells
 from benchenv.plan.places import Cluster, cluster_places, partitions_for
-from benchenv.plan.runs import Contents, RunSpec, benchmark_names, plan_runs, require_benchmarks
+from benchenv.plan.runs import (
+    MAX_RUNS,
+    Contents,
+    RunSpec,
+    benchmark_names,
+    plan_runs,
+    planned_run,
+    require_benchmarks,
+    too_many_runs,
+)
 from benchenv.record.model import Excluded, Host
 from benchenv.record.privacy import Redactor
 from benchenv.run.installs import Target, find_launcher, open_existing
 from benchenv.slurm.cluster import probe_cluster
 from benchenv.slurm.commands import Commands
-
-MAX_RUNS = 100_000
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,8 @@ class Plan:
     causes: Causes
     #: None if the runs are on this host.
     cluster: Cluster | None = None
+    fabric: Fabric | None = None
+    expectations: Expectations = field(default_factory=Expectations)
 
     @property
     def slurm(self) -> Slurm:
@@ -79,9 +91,7 @@ class Plan:
             runs[name] = plan.runs_of(each)
             total += len(runs[name])
             if total > MAX_RUNS:
-                raise InputError(
-                    f"the plan has more than the limit of {MAX_RUNS} runs", fix="Narrow it, or repeat less."
-                )
+                raise too_many_runs()
         return replace(plan, runs=runs)
 
     @property
@@ -94,11 +104,16 @@ class Plan:
 
 
 def make_plan(
-    config: Config | None = None, selection: Selection | None = None, easyconfigs: Sequence[Path] = ()
+    config: Config | None = None,
+    selection: Selection | None = None,
+    easyconfigs: Sequence[Path] = (),
+    *,
+    narrowed: Collection[str] = (),
 ) -> Plan:
     """With no matrix, no installs and no selection, this plans what the host can do without a download.
 
     `easyconfigs` take the place of the matrix. Reading them runs them as Python.
+    A threshold with no run is an error, unless the keys in which it differs from one are `narrowed`.
     """
     config = config or Config()
     selection = selection if selection is not None else Selection()
@@ -107,6 +122,10 @@ def make_plan(
     causes = load_causes(config.site.overlay)
     host = probe_host(env)
     options = msgspec.structs.replace(config.run, benchmarks=benchmark_names(config.run.benchmarks, catalog))
+    fabric = lookup("fabric", options.fabric, load_fabrics(config.site.overlay)) if options.fabric else None
+    if fabric and not options.transport:
+        options = msgspec.structs.replace(options, transport=" or ".join(fabric.transport))
+    expectations = expectations_of(config, catalog)
 
     on_slurm = config.slurm is not None or options.needs_cluster
     cluster = probe_cluster(Commands(env), config.slurm or Slurm()) if on_slurm else None
@@ -135,7 +154,25 @@ def make_plan(
     require_benchmarks(config.run.benchmarks, list(contents.values()))
     _check_args(options, list(contents.values()))
     plan = Plan(config, catalog, host, env, cells.cells, cells.excluded, tuple(existing), options, {}, checked, causes)
-    return plan.on(cluster)
+    plan = replace(plan, fabric=fabric).on(cluster)
+    _check_tuner(options)
+    return replace(plan, expectations=_for_runs(expectations, plan, narrowed))
+
+
+def _for_runs(expectations: Expectations, plan: Plan, narrowed: Collection[str]) -> Expectations:
+    if not expectations.thresholds:
+        return expectations
+    firsts = ((name, spec) for name, specs in plan.runs.items() for spec in specs if spec.repeat == 1)
+    planned = [(planned_run(name, spec, plan.options), spec) for name, spec in firsts]
+    kept = held_to(expectations.thresholds, planned, narrowed)
+    aside = tuple(each for each in expectations.thresholds if each not in kept)
+    return replace(expectations, thresholds=tuple(kept), set_aside=aside)
+
+
+def _check_tuner(options: RunOptions) -> None:
+    rules = options.tuner_config
+    if rules and not rules.is_file():
+        raise InputError("there is no such file", place=str(rules), fix="Correct --tuner-config (run.tuner_config).")
 
 
 def host_matrix(config: Config, host: Host, env: Mapping[str, str]) -> Matrix:

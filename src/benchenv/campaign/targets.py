@@ -3,20 +3,19 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 from msgspec.structs import replace
 
 from benchenv.build.protocol import Installed
 from benchenv.campaign.schedulers import Planned
 from benchenv.campaign.scope import Plan
+from benchenv.catalog.fabrics import Component
 from benchenv.plan.cells import Cell
-from benchenv.plan.runs import RunSpec
-from benchenv.record.model import Run
+from benchenv.plan.runs import RunSpec, planned_run
 from benchenv.run.installs import Target, load, open_cell
 from benchenv.run.launch import SCRIPTS_FOLDER, Preparer
 from benchenv.run.launchers import choose_launcher
-
-NOT_REACHED = "not reached"
 
 
 def in_order(plan: Plan) -> list[Cell | Target]:
@@ -34,33 +33,26 @@ def open_installed(plan: Plan, cell: Cell, install: Installed) -> Target:
 
 def prepare(plan: Plan, target: Target, specs: Sequence[RunSpec], out: Path) -> tuple[Preparer, list[Planned]]:
     launcher = choose_launcher(target, plan.options, plan.config.site, plan.cluster)
-    preparer = Preparer(target, launcher, plan.options, out, out / "logs" / _folder_name(plan, target))
+    folder = out / "logs" / _folder_name(plan, target)
+    preparer = Preparer(target, launcher, plan.options, out, folder, plan.fabric, _versions(plan, target))
     planned = []
     for index, spec in enumerate(specs):
         if not spec.skip:
             launch = preparer.launch(spec)
             log, script = (str(path.relative_to(out)) for path in (launch.log, launch.file(".sh")))
-            run = replace(planned_run(target.name, spec, plan), argv=launch.argv, log=log, script=script)
-            planned.append(Planned(launch, run, index))
+            run = replace(planned_run(target.name, spec, plan.options), argv=launch.argv, log=log, script=script)
+            planned.append(Planned(launch, replace(run, environment=launch.environment), index, preparer))
     return preparer, planned
 
 
-def planned_run(install: str, spec: RunSpec, plan: Plan) -> Run:
-    place = spec.place
-    return Run(
-        install,
-        spec.suite.name,
-        spec.benchmark.name,
-        "skipped",
-        spec.ranks,
-        spec.repeat,
-        spec.skip or NOT_REACHED,
-        variant=spec.variant,
-        nodes=spec.nodes,
-        scheduler="slurm" if place.on_cluster else "local",
-        partition=place.partition,
-        node=place.names[0] if plan.options.each_node else None,
-    )
+def _versions(plan: Plan, target: Target) -> dict[Component, str]:
+    """Of what a fabric preset depends on: as the site says, as a module says, or as the toolchain has it."""
+    found: dict[Component, str | None] = {}
+    for cell in (cell for cell in plan.cells if cell.name == target.name):
+        found["rccl" if cell.accel == "rocm" else "nccl"] = cell.toolchain.ccl(cell.accel)
+    for name in get_args(Component) if target.container is None else ():
+        found[name] = target.loaded.env.get("EBVERSION" + name.upper().replace("-", "MIN"), found.get(name))
+    return {name: version for name, version in found.items() if version} | plan.config.site.versions
 
 
 def _folder_name(plan: Plan, target: Target) -> str:

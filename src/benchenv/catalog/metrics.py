@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from benchenv.base import yamlfile
 from benchenv.record.model import Better
+from benchenv.record.series import direction_of_unit
 
 IN_PLACE = "in_place_"
 
@@ -47,4 +48,4 @@ def direction(name: str, unit: str) -> Better:
     """For a column that is not in the reference, the unit decides."""
     if metric := find_metric(name):
         return metric.better
-    return "higher" if unit.endswith("/s") else "lower" if unit in ("ns", "us", "ms", "s") else "neither"
+    return direction_of_unit(unit)

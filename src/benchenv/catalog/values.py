@@ -13,6 +13,7 @@ _NUMBER = r"[0-9]{1,9}(\.[0-9]{1,9}){0,5}"
 Number = Annotated[str, Meta(pattern=rf"^{_NUMBER}(-[0-9]{{1,9}})?\Z", description="a version such as 7.5.1 or 7.1-1")]
 _BOUND = rf"(<|<=|>|>=|==|!=){_NUMBER}"
 Range = Annotated[str, Meta(pattern=rf"^({_BOUND}(, ?{_BOUND})*)?\Z", description="a range such as '>=7.3,<8'")]
+Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*\Z", description="a variable name")]
 Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z", description="64 lower-case hexadecimal digits")]
 Commit = Annotated[str, Meta(pattern=r"^[0-9a-f]{40}\Z", description="a full commit hash")]
 Url = Annotated[

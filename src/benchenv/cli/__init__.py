@@ -10,7 +10,7 @@ import click
 
 from benchenv._version import __version__
 from benchenv.base.errors import BenchenvError
-from benchenv.cli import campaigns, catalog, inspection, logs, recipes, reproducing
+from benchenv.cli import campaigns, catalog, inspection, logs, recipes, reports, reproducing, speed
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -23,7 +23,7 @@ def benchenv() -> None:
       0  everything asked for was done and passed
       1  something failed
       2  bad input or a missing tool
-      3  nothing failed, but something was not done
+      3  nothing failed, but something was not done or not decided
     """
 
 
@@ -33,7 +33,9 @@ for _command in (
     *inspection.COMMANDS,
     *logs.COMMANDS,
     *recipes.COMMANDS,
+    *reports.COMMANDS,
     *reproducing.COMMANDS,
+    *speed.COMMANDS,
 ):
     benchenv.add_command(_command)
 

@@ -58,8 +58,7 @@ def _carry_out(command: Literal["test", "build", "run"], flags: dict[str, Any]) 
 
     from benchenv.campaign.execute import execute
     from benchenv.campaign.locking import require_listed
-    from benchenv.campaign.scope import make_plan
-    from benchenv.cli.flags import read_flags
+    from benchenv.cli.flags import plan_of
     from benchenv.cli.invocation import remembered, resumed
     from benchenv.cli.progress import LiveProgress
     from benchenv.record.lock import LOCK_FILE, load_lock
@@ -68,7 +67,7 @@ def _carry_out(command: Literal["test", "build", "run"], flags: dict[str, Any]) 
 
     shown = flags["out"]
     with resumed(command, flags) as (command, flags):
-        plan = make_plan(*read_flags(flags, command), flags["files"])
+        plan = plan_of(flags, command)
         lock = flags.get("lock_file") or (Path(LOCK_FILE) if flags.get("locked") else None)
         if flags["dry_run"]:
             if lock:

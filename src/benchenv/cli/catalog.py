@@ -20,12 +20,14 @@ def catalog_group() -> None:
 @catalog_group.command("list")
 @options.config
 def list_command(**flags: Any) -> int:
-    """List the suites' versions and the toolchains."""
+    """List the suites' versions, the toolchains and the fabric presets."""
     from benchenv.catalog import load_catalog
+    from benchenv.catalog.fabrics import load_fabrics
     from benchenv.cli.flags import read_config
     from benchenv.cli.listing import catalog_text
 
-    click.echo(catalog_text(load_catalog(read_config(flags).site.overlay)))
+    overlay = read_config(flags).site.overlay
+    click.echo(catalog_text(load_catalog(overlay), load_fabrics(overlay).values()))
     return 0
 
 

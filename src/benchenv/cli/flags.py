@@ -1,33 +1,67 @@
 """Lay the command line over the config file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 from msgspec.structs import asdict, fields, replace
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import absolute
-from benchenv.base.names import Name
+from benchenv.base.names import Name, place_of
 from benchenv.base.yamlfile import read_scalar, split_words
+from benchenv.catalog.values import Variable
 from benchenv.config import Config, Existing, Matrix, RunOptions, Slurm, load_config
 from benchenv.config.model import FILE_NAME
 from benchenv.plan.cells import Selection
 from benchenv.run.containers import runtime_of
+
+if TYPE_CHECKING:
+    from benchenv.campaign.scope import Plan
+
+# The keys of a threshold that each option can leave without a run.
+_NARROWING = {
+    **dict.fromkeys(
+        ("suite", "accel", "prefix", "module", "spec", "image", "files"), ("benchmark", "install", "buffers")
+    ),
+    **dict.fromkeys(("version", "toolchain", "manager"), ("install",)),
+    **dict.fromkeys(("benchmark", "profile"), ("benchmark",)),
+    **dict.fromkeys(("nodes", "each_node"), ("nodes", "ranks")),
+    **dict.fromkeys(("partition", "gpu_arch"), ("partition",)),
+}
 
 
 def read_config(flags: Mapping[str, Any]) -> Config:
     path = flags.get("config") or _usual_config()
     if path and not flags.get("config"):
         click.echo(f"Using {path}", err=True)
-    return load_config(path) if path else Config()
+    return with_judging(load_config(path) if path else Config(), flags)
+
+
+def with_judging(config: Config, flags: Mapping[str, Any]) -> Config:
+    if flags.get("tolerance"):
+        config = replace(config, tolerance=Name(flags["tolerance"], "--tolerance"))
+    return replace(config, baseline=flags.get("baseline") or config.baseline)
+
+
+def plan_of(flags: Mapping[str, Any], command: str) -> "Plan":
+    from benchenv.campaign.scope import make_plan
+
+    config, selection = read_flags(flags, command)
+    if command == "build":
+        config = replace(config, thresholds=(), baseline=None)
+    narrowed = {key for flag, keys in _NARROWING.items() if flags.get(flag) for key in keys}
+    plan = make_plan(config, selection, flags.get("files", ()), narrowed=narrowed)
+    for threshold in plan.expectations.set_aside:
+        click.echo(f"Not judged, as the options leave its runs out: {place_of(threshold.benchmark)}", err=True)
+    return plan
 
 
 def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selection]:
     config = read_config(flags)
     selection = Selection(
-        *(_names(flags, flag) for flag in ("suite", "version", "toolchain", "accel", "gpu-arch", "manager"))
+        *(listed(flags, flag) for flag in ("suite", "version", "toolchain", "accel", "gpu-arch", "manager"))
     )
     mpiexec = None if flags.get("mpiexec") is None else Name(flags["mpiexec"], "--mpiexec")
     named = [Existing(prefix=prefix, mpiexec=mpiexec) for prefix in flags.get("prefix", ())]
@@ -51,7 +85,7 @@ def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selectio
     if named and command == "run":
         # Here --suite says which of the install's binaries to test, and no cell is involved.
         for flag in ("version", "toolchain", "accel", "gpu-arch", "manager"):
-            if _names(flags, flag):
+            if listed(flags, flag):
                 raise InputError(
                     "it selects cells, so it cannot go with --prefix, --module or --spec", place=f"--{flag}"
                 )
@@ -72,7 +106,7 @@ def _usual_config() -> Path | None:
     return found[0] if found else None
 
 
-def _names(flags: Mapping[str, Any], flag: str) -> tuple[str, ...]:
+def listed(flags: Mapping[str, Any], flag: str) -> tuple[str, ...]:
     """Each of these options can be repeated, and takes a list with commas."""
     values = flags.get(flag.replace("-", "_"), ())
     return tuple(Name(part, f"--{flag}") for value in values for part in value.split(","))
@@ -97,15 +131,41 @@ def _run_options(options: RunOptions, flags: Mapping[str, Any]) -> RunOptions:
     }
     if flags.get("nodes"):
         changes["nodes"] = tuple(
-            read_scalar(text, get_args(types["nodes"])[0], "--nodes") for text in _names(flags, "nodes")
+            read_scalar(text, get_args(types["nodes"])[0], "--nodes") for text in listed(flags, "nodes")
         )
     if flags.get("each_node"):
         changes |= {"each_node": True, "nodes": changes.get("nodes", ())}
     if flags.get("args") is not None:
         changes["args"] = split_words(flags["args"], "--args")
     if flags.get("benchmark") or flags.get("profile"):
-        changes["benchmarks"] = _names(flags, "benchmark")
+        changes["benchmarks"] = listed(flags, "benchmark")
+    if flags.get("fabric"):
+        changes["fabric"] = Name(flags["fabric"], "--fabric")
+    if flags.get("interleave") is not None:
+        changes["interleave"] = flags["interleave"]
+    if tuner := flags.get("tuner"):
+        changes["tuner"] = str(absolute(Path(tuner))) if "/" in tuner or Path(tuner).exists() else tuner
+    if flags.get("tuner_config"):
+        changes["tuner_config"] = absolute(flags["tuner_config"])
+    changes["env"] = options.env | dict(_assignment(text, "--env") for text in flags.get("env", ()))
+    if flags.get("sweep"):
+        changes["sweep"] = (_sweep(flags["sweep"]),)
     return RunOptions(**asdict(options) | changes)
+
+
+def _assignment(text: str, option: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"{text!r} has no value", place=option, fix="Write NAME=VALUE.")
+    return read_scalar(name, Variable, option), value
+
+
+def _sweep(texts: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    axes: dict[str, tuple[str, ...]] = {}
+    for name, text in (_assignment(each, "--sweep") for each in texts):
+        values = (value.strip() for value in text.split("|" if "|" in text else ","))
+        axes[name] = (*axes.get(name, ()), *filter(None, values))
+    return axes
 
 
 def _slurm(config: Config, flags: Mapping[str, Any], images: tuple[Existing, ...]) -> Slurm | None:

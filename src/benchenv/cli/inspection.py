@@ -1,4 +1,4 @@
-"""`init`, `doctor`, `plan` and `report`."""
+"""`init`, `doctor` and `plan`."""
 
 from pathlib import Path
 from typing import Any
@@ -30,10 +30,9 @@ def init_command(file: Path, force: bool, offline: bool) -> int:
 def doctor_command(**flags: Any) -> int:
     """Say what was found and what is missing. Exits 2 if the plan needs something that is missing."""
     from benchenv.campaign.doctor import examine
-    from benchenv.campaign.scope import make_plan
-    from benchenv.cli.flags import read_flags
+    from benchenv.cli.flags import plan_of
 
-    items = examine(make_plan(*read_flags(flags, "test")), offline=flags["offline"])
+    items = examine(plan_of(flags, "test"), offline=flags["offline"])
     width = min(14, max(len(item.name) for item in items))
     for item in items:
         word, colour = ("found", "green") if item.found else ("MISSING", "red") if item.needed else ("absent", "yellow")
@@ -51,42 +50,12 @@ def doctor_command(**flags: Any) -> int:
 @options.formats("text", "json")
 def plan_command(output_format: str, **flags: Any) -> int:
     """List the cells and runs of `test`, and why any were left out."""
-    from benchenv.campaign.scope import make_plan
-    from benchenv.cli.flags import read_flags
+    from benchenv.cli.flags import plan_of
     from benchenv.cli.listing import plan_json, plan_text
 
-    plan = make_plan(*read_flags(flags, "test"))
+    plan = plan_of(flags, "test")
     click.echo(plan_json(plan) if output_format == "json" else plan_text(plan), nl=False)
     return 0
 
 
-@click.command("report")
-@click.argument("folder", metavar="DIR", type=options.PATH)
-@options.formats("markdown", "easybuild", "junit", "json")
-@click.option("--user", type=options.TEXT, metavar="NAME", help="For easybuild. [default: EasyBuild's github-user]")
-@options.offline
-def report_command(folder: Path, output_format: Any, user: str | None, offline: bool) -> int:
-    """Render the record in DIR. Exits with the record's verdict.
-
-    The easybuild format prints a comment for a pull request, and writes the full report beside the record.
-    """
-    from msgspec.structs import replace
-
-    from benchenv.base.files import write_atomically
-    from benchenv.record.store import load_record
-    from benchenv.record.verdict import verdict
-    from benchenv.report import EASYBUILD_FILE, render_report
-
-    record = load_record(folder)
-    if output_format == "easybuild":
-        record = replace(record, github_user=user or record.github_user)
-        full = (folder if folder.is_dir() else folder.parent) / EASYBUILD_FILE
-        write_atomically(full, render_report(record, "easybuild-full"))
-        click.echo(f"Wrote the full report to {full}", err=True)
-        if not record.github_user:
-            click.echo("Your GitHub name is not known: add --user NAME.", err=True)
-    click.echo(render_report(record, output_format).encode(), nl=False)
-    return verdict(record).exit_code
-
-
-COMMANDS = (init_command, doctor_command, plan_command, report_command)
+COMMANDS = (init_command, doctor_command, plan_command)

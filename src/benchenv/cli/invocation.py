@@ -17,7 +17,7 @@ Command = Literal["test", "build", "run"]
 # These say how to wait and how to end, so they can differ from call to call.
 _OF_THE_CALL = ("out", "resume", "detach", "dry_run")
 _MAY_CHANGE = ("allow_skips", "offline", "max_jobs", "queue_timeout", "account", "qos", "reservation", "slurm_option")
-_PATHS = ("config", "files", "prefix", "sources", "lock_file")
+_PATHS = ("config", "files", "prefix", "sources", "lock_file", "baseline", "tuner_config")
 
 
 def remembered(command: Command, flags: Mapping[str, Any]) -> dict[str, Any]:

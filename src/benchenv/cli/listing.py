@@ -1,11 +1,14 @@
 """What `plan` and `catalog list` print."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from benchenv.base.names import count
 from benchenv.campaign.scope import Plan
 from benchenv.catalog import Catalog
+from benchenv.catalog.fabrics import Fabric
 from benchenv.plan.runs import RunSpec
+from benchenv.record.series import setting_text
 from benchenv.record.store import to_json
 from benchenv.report.wording import one_line
 
@@ -46,6 +49,7 @@ def _run_json(spec: RunSpec) -> dict[str, Any]:
         "partition": spec.place.partition,
         "args": spec.args,
         "repeat": spec.repeat,
+        "setting": spec.setting,
         "skip": spec.skip or None,
     }
 
@@ -72,7 +76,8 @@ def plan_text(plan: Plan) -> str:
                 skips.setdefault(spec.skip, []).append(spec.benchmark.name)
             else:
                 ranks = count(spec.ranks, "rank") + _where(spec)
-                lines.append(f"  run   {spec.benchmark.name:<{width}}  {ranks}  {' '.join(spec.args)}")
+                words = f"{' '.join(spec.args)}  {setting_text(spec.setting)}"
+                lines.append(f"  run   {spec.benchmark.name:<{width}}  {ranks}  {words}")
         lines += [f"  skip  {', '.join(dict.fromkeys(names))}: {reason}" for reason, names in skips.items()]
     lines += [f"leave out {each.cell}: {each.reason}" for each in plan.excluded]
     specs = [spec for specs in plan.runs.values() for spec in specs]
@@ -87,7 +92,7 @@ def plan_text(plan: Plan) -> str:
     return "".join(f"{one_line(line).rstrip()}\n" for line in [*lines, "", ", ".join(totals)])
 
 
-def catalog_text(catalog: Catalog) -> str:
+def catalog_text(catalog: Catalog, fabrics: Iterable[Fabric]) -> str:
     lines = []
     for suite in catalog.suites.values():
         for version, release in suite.releases.items():
@@ -99,4 +104,5 @@ def catalog_text(catalog: Catalog) -> str:
         parts += [f"CUDA {toolchain.cuda.version}, NCCL {toolchain.cuda.nccl}"] if toolchain.cuda else []
         parts += [f"ROCm {toolchain.rocm.version}, RCCL {toolchain.rocm.rccl}"] if toolchain.rocm else []
         lines.append(f"{label:<16}{', '.join(parts)}" + (f". {toolchain.note}" if toolchain.note else ""))
+    lines += ["", *(f"{each.name:<16}{each.description or 'a fabric preset'}" for each in fabrics)]
     return "\n".join(map(one_line, lines))

@@ -39,7 +39,7 @@ def parse_command(output_format: str, **flags: Any) -> int:
             errors.append(InputError("the log holds no table", place=log.name, fix=fix))
     if any(log.tables or log.network for log in logs):
         render = {"text": tables.as_text, "json": tables.as_json, "csv": tables.as_csv}[output_format]
-        _print(render(logs))
+        options.emit(render(logs))
         for line in tables.losses(logs):
             click.echo(line, err=True)
     elif not errors:
@@ -66,7 +66,7 @@ def diagnose_command(output_format: str, args: str | None, **flags: Any) -> int:
     logs, errors = _read(flags)
     results = [(log, diagnose(log, words)) for log in logs]
     if results:
-        _print(as_json(results) if output_format == "json" else as_text(results))
+        options.emit(as_json(results) if output_format == "json" else as_text(results))
     return _report(errors) or int(any(each.severity == "error" for _, findings in results for each in findings))
 
 
@@ -84,10 +84,6 @@ def _read(flags: Mapping[str, Any]) -> tuple[list[Log], list[InputError]]:
         click.echo(one_line(f"Passed over as empty or no log: {names}"), err=True)
     errors = [each for each in results if isinstance(each, InputError)]
     return [each for each in results if not isinstance(each, InputError)], errors
-
-
-def _print(text: str) -> None:
-    click.echo(text.encode(errors="replace"), nl=False)
 
 
 def _report(errors: list[InputError]) -> int:

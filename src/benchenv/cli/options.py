@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Options that several commands share, and how they print."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +19,11 @@ def _filled(text: str) -> str:
 TEXT = click.types.FuncParamType(_filled)
 PATH: "click.ParamType[Path]" = click.types.FuncParamType(lambda text: Path(_filled(text)))
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+def emit(text: str) -> None:
+    """As UTF-8, whatever the locale says."""
+    click.echo(text.encode(errors="replace"), nl=False)
 
 
 def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
@@ -70,6 +75,16 @@ def building(command: F) -> F:
     )(command)
 
 
+def tolerance(command: F) -> F:
+    help_text = "How much slower is still the same. [default: 5%]"
+    return click.option("--tolerance", type=TEXT, metavar="5%", help=help_text)(command)
+
+
+def judging(command: F) -> F:
+    help_text = "Judge the runs against this baseline."
+    return _together(click.option("--baseline", type=PATH, metavar="FILE", help=help_text), tolerance)(command)
+
+
 def running(command: F) -> F:
     return _together(
         click.option("--prefix", multiple=True, type=PATH, metavar="DIR", help="Test the binaries under this folder."),
@@ -106,6 +121,20 @@ def running(command: F) -> F:
         click.option("--launcher", metavar="mpiexec|srun", help="[default: mpiexec, and srun for containers]"),
         click.option("--pmi", metavar="TYPE", help="For srun --mpi. [default: what suits the MPI]"),
         click.option("--transport", metavar="NAME", help="The network that NCCL must use between nodes, such as IB."),
+        click.option("--fabric", type=TEXT, metavar="NAME", help="A preset for NCCL and RCCL, such as slingshot."),
+        click.option("--env", multiple=True, metavar="NAME=VALUE", help="Set a variable for each run."),
+        click.option(
+            "--sweep",
+            multiple=True,
+            metavar="NAME=A,B",
+            help="Also run with each value. Several give every combination. If a value has commas, separate with |.",
+        ),
+        click.option(
+            "--interleave/--no-interleave", default=None, help="Installs take turns at repeats. [default: on]"
+        ),
+        click.option("--tuner", type=TEXT, metavar="LIBRARY", help="A tuner plugin that NCCL or RCCL must use."),
+        click.option("--tuner-config", type=PATH, metavar="FILE", help="Its rules, as `benchenv tune` writes them."),
+        judging,
     )(command)
 
 

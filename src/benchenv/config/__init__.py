@@ -2,5 +2,17 @@
 
 from benchenv.config.model import CellPattern, Config, Existing, External, Matrix, RunOptions, Site, load_config
 from benchenv.config.slurm import Slurm
+from benchenv.config.speed import Threshold
 
-__all__ = ["CellPattern", "Config", "Existing", "External", "Matrix", "RunOptions", "Site", "Slurm", "load_config"]
+__all__ = [
+    "CellPattern",
+    "Config",
+    "Existing",
+    "External",
+    "Matrix",
+    "RunOptions",
+    "Site",
+    "Slurm",
+    "Threshold",
+    "load_config",
+]

@@ -1,5 +1,6 @@
 """The keys of `benchenv.yaml`. Names stay as typed here; planning looks them up in the catalog."""
 
+import math
 import os
 import re
 from pathlib import Path
@@ -9,14 +10,20 @@ from msgspec import Meta, Struct
 
 from benchenv.base import yamlfile
 from benchenv.base.errors import InputError
+from benchenv.base.quantities import DEFAULT_TOLERANCE, read_tolerance
 from benchenv.base.yamlfile import Command, Folder, Image, Text, Words
 from benchenv.catalog import Accel, Profile
+from benchenv.catalog.fabrics import Component
+from benchenv.catalog.values import Number, Variable
 from benchenv.config.slurm import Seconds, Slurm, SlurmName
+from benchenv.config.speed import Threshold
+from benchenv.record.privacy import is_secret
 
 FILE_NAME = "benchenv.yaml"
 MAX_RANKS = 4096
 MAX_REPEAT = 1000
 MAX_NODES = 4096
+MAX_SETTINGS = 1000
 
 _Ranks = Annotated[int, Meta(ge=1, le=MAX_RANKS, description=f"a whole number from 1 to {MAX_RANKS}")]
 _Repeat = Annotated[int, Meta(ge=1, le=MAX_REPEAT, description=f"a whole number from 1 to {MAX_REPEAT}")]
@@ -26,7 +33,6 @@ _Transport = Annotated[str, Meta(pattern=r"^\w[\w .-]{0,60}\Z", description="a n
 _Spec = Annotated[
     str, Meta(pattern=r"^[a-z0-9][\w-]*@[^\n]+\Z", description="a spec with a version, such as cuda@12.9.1")
 ]
-_Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*\Z", description="a variable name")]
 
 
 class CellPattern(Struct, frozen=True):
@@ -94,7 +100,7 @@ class RunOptions(Struct, frozen=True):
     ranks: _Ranks | None = None
     repeat: _Repeat = 1
     timeout: Seconds = 120.0
-    env: dict[_Variable, str] = {}
+    env: dict[Variable, str] = {}
     #: Each number is a job. By default a cluster gets 1 and 2.
     nodes: tuple[_Nodes, ...] = ()
     gpus_per_node: _Gpus | None = None
@@ -105,8 +111,26 @@ class RunOptions(Struct, frozen=True):
     pmi: SlurmName | None = None
     #: The network that NCCL or RCCL must use between nodes.
     transport: _Transport | None = None
+    #: A preset of variables for NCCL and RCCL, and those of its variables that are not to be set.
+    fabric: Text | None = None
+    unset: tuple[Variable, ...] = ()
+    #: Each entry gives every combination of its variables' values. The default setting is always run too.
+    sweep: tuple[dict[Variable, tuple[str, ...]], ...] = ()
+    #: Whether repeats take turns between installs.
+    interleave: bool = True
+    tuner: Command | None = None
+    tuner_config: Path | None = None
 
     def __post_init__(self) -> None:
+        for name, values in (axis for axes in self.sweep for axis in axes.items()):
+            if not values:
+                raise InputError(f"the sweep has no value for {name}")
+            if any(is_secret(name, value) for value in values):
+                raise InputError(f"{name} looks like a secret, and the values of a sweep are published")
+        if sum(math.prod(map(len, axes.values())) for axes in self.sweep) > MAX_SETTINGS:
+            raise InputError(f"the sweep has more than the limit of {MAX_SETTINGS} settings")
+        if self.tuner_config and not self.tuner:
+            raise InputError("a tuner's config needs the tuner", fix="Name its library with --tuner (run.tuner).")
         if self.each_node and set(self.nodes) - {1}:
             raise InputError("each_node tests one node at a time, so it cannot go with more nodes")
         if self.pmi and self.launcher == "mpiexec":
@@ -150,6 +174,8 @@ class Site(Struct, frozen=True):
     spack_externals: tuple[External, ...] = ()
     #: The time limit of concretizing one cell.
     spack_timeout: Seconds = 600.0
+    #: For fabric presets, where no module or toolchain states them.
+    versions: dict[Component, Number] = {}
 
 
 class Config(Struct, frozen=True):
@@ -159,6 +185,17 @@ class Config(Struct, frozen=True):
     site: Site = Site()
     #: Runs go through Slurm if this is there, or if they need it.
     slurm: Slurm | None = None
+    thresholds: tuple[Threshold, ...] = ()
+    baseline: Path | None = None
+    #: For the baseline, and for each threshold that has none.
+    tolerance: Text | None = None
+
+    def __post_init__(self) -> None:
+        _ = self.usual_tolerance
+
+    @property
+    def usual_tolerance(self) -> float:
+        return DEFAULT_TOLERANCE if self.tolerance is None else read_tolerance(self.tolerance)
 
 
 def load_config(path: str | os.PathLike[str]) -> Config:

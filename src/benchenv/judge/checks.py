@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from benchenv.base.names import count
+from benchenv.base.quantities import BLOCK_BYTES
 from benchenv.catalog.values import within
 from benchenv.judge.silent import reduction, unusable
-from benchenv.parse.sweep import BLOCK_BYTES
 from benchenv.plan.runs import RunSpec
 from benchenv.record.model import Table
 

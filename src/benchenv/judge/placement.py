@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from benchenv.base.names import count
 from benchenv.judge.checks import Result
+from benchenv.judge.tuner import check_tuner
 from benchenv.parse import Log
 from benchenv.plan.runs import RunSpec
 
@@ -83,15 +84,15 @@ def _transport(spec: RunSpec, log: Log) -> Result | None:
         return Result(
             "failed", f"{spec.transport} is expected, and the debug output names no network", "wrong-transport"
         )
-    wanted = spec.transport.casefold()
+    wanted = tuple(spec.transport.casefold().split(" or "))
     if network.paths and not any(path.startswith("NET/") for path in network.paths):
-        fits = any(path.casefold() == wanted for path in network.paths)
+        fits = any(path.casefold() in wanted for path in network.paths)
         used = " and ".join(network.paths)
     else:
         # IB stands for IBext_v8 too, and a provider such as cxi for the libfabric plugin.
         names = network.name.casefold().split(", ")
         fits = all(any(word.startswith(wanted) for word in (name, *name.split())) for name in names)
-        fits |= wanted == (network.provider or "").casefold() and "socket" not in names
+        fits |= (network.provider or "").casefold() in wanted and "socket" not in names
         used = network.name + (f" ({network.provider})" if network.provider else "")
     return (
         Result("passed", used)
@@ -105,4 +106,5 @@ PLACEMENT_CHECKS: dict[str, Callable[[RunSpec, Log], Result | None]] = {
     "hosts": _hosts,
     "gpus": _gpus,
     "transport": _transport,
+    "tuner": check_tuner,
 }

@@ -11,7 +11,8 @@ from benchenv.record.model import Network
 _PATH = re.compile(rb" via (NET/[^/\n]{1,40}/[^ \n]*|P2P|SHM|COLLNET|direct shared memory)(?=[^\n]*\n)")
 _STATEMENT = re.compile(
     rb"NCCL INFO ((?:Using [nit]|NET/Plugin ?: Loaded n|NET/OFI Selected|Loaded net|Assigned NET|Successfully loaded"
-    rb"|TUNER/|Tuner|NET/OFI [^\n]*uner|NCCL version|RCCL version|NCCL_NET |NCCL_IB_DISABLE )[^\n]*)\n"
+    rb"|TUNER/(?!ExamplePlugin: (?:Config does|No match|Applied|Algo))"
+    rb"|Tuner|NET/OFI [^\n]*uner|NCCL version|RCCL version|NCCL_NET |NCCL_IB_DISABLE )[^\n]*)\n"
 )
 _NODES = re.compile(rb" nNodes (\d{1,9}) ")
 _ON_SOCKETS = re.compile(
@@ -26,6 +27,8 @@ _FACTS = {
     "tuners": r"Using tuner plugin:? '?([^']+)|TUNER/Plugin: Using (?!internal)(.+ \(v\d+\))",
     "declined": r"(Fall back to NCCL's tuner)",
     "internal": r"([Uu]sing (?:default|internal) tuner)",
+    "rules": r"Loaded (\d+) tuning config",
+    "no rules": r"(Config file .* not found|No valid configurations found)",
     "nccl": r"NCCL version (\d\S*)",
     "rccl": r"RCCL version ?:? (\d\S*)",
     "chosen": r"(NCCL_NET set by environment to [Ss]ocket|NCCL_IB_DISABLE set by environment to 1)",
@@ -48,6 +51,8 @@ class Facts:
     #: The first line that shows sockets in use, and up to two hosts that printed one.
     sockets: Quote | None = None
     socket_hosts: set[bytes] = field(default_factory=set)
+    #: Whether the example tuner plugin chose anything.
+    rule_applied: bool = False
 
     def read(self, debug: Debug) -> None:
         data = debug.data
@@ -57,6 +62,7 @@ class Facts:
             for kind, pattern in _FACTS.items():
                 if found := re.search(pattern, statement[:300].decode(errors="replace").strip()):
                     self._note(kind, found[found.lastindex or 0])
+        self.rule_applied |= b"Applied config for " in data
         self.nodes = max([self.nodes, *map(int, set(_NODES.findall(data)))])
         if len(self.socket_hosts) < 2 and (b"Socket" in data or self.seen.get("providers", {}).keys() & TCP_PROVIDERS):
             self._find_sockets(debug)
@@ -66,6 +72,7 @@ class Facts:
             for value in values:
                 self._note(kind, value)
         self.nodes = max(self.nodes, other.nodes)
+        self.rule_applied |= other.rule_applied
         self.sockets = self.sockets or other.sockets
         self.socket_hosts |= other.socket_hosts
 

@@ -3,11 +3,12 @@
 import re
 from statistics import fmean
 
+from benchenv.base.quantities import BLOCK_BYTES
 from benchenv.catalog.metrics import IN_PLACE, find_metric
 from benchenv.parse.draft import Draft
 from benchenv.parse.lines import NCCL_ROW, Line
 from benchenv.parse.reader import LATER, NEXT, NO, Reader
-from benchenv.parse.sweep import BLOCK_BYTES, announced_sizes
+from benchenv.parse.sweep import announced_sizes
 from benchenv.parse.values import is_value, read_size, read_value
 from benchenv.record.model import Placement, Row
 

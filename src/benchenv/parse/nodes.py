@@ -8,6 +8,7 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from benchenv.record.model import Gpu, Node
+from benchenv.record.privacy import publishable
 
 _NVIDIA = ("gpu_utilisation", "gpu_memory", "gpu_power", "gpu_temperature", "gpu_clock", "gpu_memory_clock")
 _NVIDIA_ECC = ("ecc_corrected", "ecc_uncorrected")
@@ -120,6 +121,7 @@ def _report(name: str, lines: list[tuple[str, str]]) -> NodeReport:
         _index(facts.get("cpus", "")),
         tuple(gpus),
         tuple(" ".join(each.split()) for each in head.get("nic", ())),
+        publishable(dict(re.findall(r"(?m)^(\w+)=(.*?)\s*$", "\n".join(head.get("nccl-conf", ()))))),
     )
     samples = (_sample(part, uuids, facts.get("rocm-visible")) for part in parts if "sampled" in part)
     # Once a tool has answered, its silence says something too.

@@ -2,9 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-#: Each size is rounded down so that every rank gets whole, aligned blocks of this many bytes.
-BLOCK_BYTES = 16
-
 
 def announced_sizes(settings: Mapping[str, int]) -> Sequence[int]:
     """Empty if the log does not say."""

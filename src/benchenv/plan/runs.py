@@ -1,7 +1,7 @@
 """Choose the benchmarks of an install, with the ranks and options of each."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import count, lookup, place_of, suggest
@@ -10,12 +10,15 @@ from benchenv.catalog.suites import Family
 from benchenv.catalog.values import within
 from benchenv.config import RunOptions
 from benchenv.plan.cells import Cell
+from benchenv.plan.environment import TUNER, sweep_settings
 from benchenv.plan.options import Request, read_options
 from benchenv.plan.places import Place, local_place
-from benchenv.record.model import Host
+from benchenv.record.model import Host, Run
 
 DEFAULT_RANKS = 2
+MAX_RUNS = 100_000
 NO_GPU = "no GPU"
+NOT_REACHED = "not reached"
 # Where the sender and the receiver have their buffers: on the device or on the host.
 _PLACEMENTS = ("D D", "H D", "D H", "H H")
 
@@ -63,6 +66,12 @@ class RunSpec:
     variant: str = ""
     transport: str | None = None
     uses_gpus: bool = False
+    #: Its values of the sweep.
+    setting: Mapping[str, str] = field(default_factory=dict)
+    #: The tuner plugin that it must use.
+    tuner: str | None = None
+    #: False for the run that only shows whether the tuner reads its rules.
+    timed: bool = True
 
     @property
     def nodes(self) -> int:
@@ -77,15 +86,56 @@ def plan_runs(contents: Contents, options: RunOptions, host: Host, places: Seque
     """`options.benchmarks` must be spelt as `benchmark_names` returns them. With no `places` the runs are on `host`."""
     version = contents.version or contents.suite.default_version
     places = places or [local_place(host, contents.accel, options.gpus_per_node)]
-    specs = []
+    specs: list[RunSpec] = []
+    settings = sweep_settings(options)
     for place in places:
         for name in _chosen(contents, version, options):
             for spec in _specs(contents, version, name, options, place):
                 # What needs several nodes is not missed on one, if another shape has them.
                 if place.nodes < spec.benchmark.family.min_hosts <= max(each.nodes for each in places):
                     continue
-                specs += [replace(spec, repeat=repeat) for repeat in range(1, 2 if spec.skip else options.repeat + 1)]
+                specs += [spec] if spec.skip else _repeats(spec, settings, options)
+                if len(specs) > MAX_RUNS:
+                    raise too_many_runs()
     return specs
+
+
+def planned_run(install: str, spec: RunSpec, options: RunOptions) -> Run:
+    """Its entry in the record, until it has run."""
+    place = spec.place
+    return Run(
+        install,
+        spec.suite.name,
+        spec.benchmark.name,
+        "skipped",
+        spec.ranks,
+        spec.repeat,
+        spec.skip or NOT_REACHED,
+        variant=spec.variant,
+        nodes=spec.nodes,
+        scheduler="slurm" if place.on_cluster else "local",
+        partition=place.partition,
+        node=place.names[0] if options.each_node else None,
+        setting=dict(spec.setting),
+        timed=spec.timed,
+    )
+
+
+def too_many_runs() -> InputError:
+    return InputError(f"the plan has more than the limit of {MAX_RUNS} runs", fix="Narrow it, or repeat less.")
+
+
+def _repeats(spec: RunSpec, settings: Sequence[Mapping[str, str]], options: RunOptions) -> Iterator[RunSpec]:
+    """Settings take turns, every other round backwards, so that a drift of the machine favours none."""
+    if len(settings) * options.repeat > MAX_RUNS:
+        raise too_many_runs()
+    tuner = options.tuner if spec.benchmark.family.gpu_per_rank else None
+    if tuner and options.tuner_config and spec.suite.dialect == "nccl":
+        # The plugin says what it has read only along with a line for each operation, which would slow a timed run.
+        yield replace(spec, args=(*spec.args, "-n", "1", "-w", "0"), variant="tuner check", tuner=tuner, timed=False)
+    for repeat in range(1, options.repeat + 1):
+        for setting in settings if repeat % 2 else reversed(settings):
+            yield replace(spec, repeat=repeat, setting=setting, tuner=None if TUNER in setting else tuner)
 
 
 def _specs(contents: Contents, version: str, name: str, options: RunOptions, place: Place) -> Iterator[RunSpec]:

@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from benchenv.base.errors import InputError
-from benchenv.base.files import decode, read_bytes, write_atomically
+from benchenv.base.files import write_atomically
+from benchenv.record.versioned import load_versioned
 
 LOCK_FILE = "benchenv.lock"
 LOCK_FORMAT = 1
@@ -44,10 +45,6 @@ class Lock(Struct, frozen=True):
     cells: dict[str, LockedCell]
 
 
-class _Versioned(Struct):
-    lock_format: int
-
-
 def save_lock(lock: Lock, path: Path) -> None:
     write_atomically(path, msgspec.json.format(msgspec.json.encode(lock, order="deterministic"), indent=2) + b"\n")
 
@@ -55,14 +52,7 @@ def save_lock(lock: Lock, path: Path) -> None:
 def load_lock(path: Path) -> Lock:
     if not path.exists():
         raise InputError("there is no such lock", place=str(path), fix="Write it with `benchenv lock`.")
-    text = decode(read_bytes(path, _MAX_BYTES))
-    try:
-        if (found := msgspec.json.decode(text, type=_Versioned).lock_format) != LOCK_FORMAT:
-            cause = f"the lock has format {found}, and this benchenv reads format {LOCK_FORMAT}"
-            raise InputError(cause, place=str(path), fix="Upgrade benchenv.")
-        return msgspec.json.decode(text, type=Lock)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"not a benchenv lock: {error}", place=str(path)) from None
+    return load_versioned(path, Lock, "lock", "lock_format", LOCK_FORMAT, _MAX_BYTES)
 
 
 def lock_differences(locked: LockedCell, now: LockedCell) -> Iterator[str]:

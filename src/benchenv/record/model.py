@@ -125,6 +125,8 @@ class Node(Struct, frozen=True):
     cpus: int | None
     gpus: tuple[Gpu, ...] = ()
     nics: tuple[str, ...] = ()
+    #: What its nccl.conf and rccl.conf files set.
+    nccl_conf: dict[str, str] = {}
 
 
 class Telemetry(Struct, frozen=True):
@@ -220,6 +222,8 @@ class Run(Struct, frozen=True):
     """One launch of one benchmark. `log` and `script` are relative to the record's folder.
 
     `nodes` is the number that was asked for, `node` the one that was tested on its own, and `hosts` those that ran it.
+    `setting` has its values of a sweep, and `environment` all that it got on top of its install's variables.
+    The figures of a run that is not `timed` count for nothing.
     """
 
     install: str
@@ -248,6 +252,77 @@ class Run(Struct, frozen=True):
     libraries: dict[str, str] = {}
     device_code: tuple[str, ...] = ()
     telemetry: tuple[Telemetry, ...] = ()
+    started: str | None = None
+    setting: dict[str, str] = {}
+    environment: dict[str, str] = {}
+    timed: bool = True
+
+
+class Key(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What must be alike for two measurements to be compared. Null is not known; `gpu` is empty for host buffers."""
+
+    suite: str
+    benchmark: str | None = None
+    gpu: str | None = None
+    nodes: int | None = None
+    ranks: int | None = None
+    pairs: int | None = None
+    buffers: str | None = None
+    placement: str | None = None
+    datatype: str | None = None
+    operation: str | None = None
+    root: str | None = None
+
+
+class Band(Struct, frozen=True):
+    """What was expected at a size, and the worst value that is within the tolerance."""
+
+    metric: str
+    size: int | None
+    expected: float
+    limit: float
+
+
+class Speed(Struct, frozen=True):
+    """Whether the repeats of a benchmark were fast enough. It is skipped if that was not measured or not decided."""
+
+    install: str
+    benchmark: str
+    against: Literal["threshold", "baseline"]
+    status: Status
+    detail: str
+    remedy: str = ""
+    key: Key | None = None
+    place: str = ""
+    bands: tuple[Band, ...] = ()
+    #: False if there was nothing to hold to it.
+    measured: bool = False
+
+
+class Advice(Struct, frozen=True):
+    """A published figure for the hardware of a result."""
+
+    install: str
+    key: Key
+    kind: Literal["reference", "link limit"]
+    busbw: float
+    #: Null for a limit, and for a figure that holds at large sizes.
+    size: int | None
+    system: str
+    note: str
+    source: str
+    #: The result at that size, if it has one.
+    measured: float | None = None
+
+
+class Part(Struct, frozen=True):
+    """One of the records or logs that a record was merged from."""
+
+    path: str
+    command: str
+    started: str
+    host: Host | None
+    benchenv: str
 
 
 class Record(Struct, frozen=True):
@@ -255,7 +330,7 @@ class Record(Struct, frozen=True):
 
     schema: int
     benchenv: str
-    command: Literal["test", "build", "run"]
+    command: Literal["test", "build", "run", "report"]
     started: str
     host: Host
     finished: str | None = None
@@ -268,3 +343,8 @@ class Record(Struct, frozen=True):
     runs: tuple[Run, ...] = ()
     nodes: tuple[Node, ...] = ()
     jobs: tuple[Job, ...] = ()
+    #: The preset, with the source and date of its settings.
+    fabric: str | None = None
+    speed: tuple[Speed, ...] = ()
+    advice: tuple[Advice, ...] = ()
+    parts: tuple[Part, ...] = ()

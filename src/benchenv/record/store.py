@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from benchenv.base.errors import InputError
-from benchenv.base.files import decode, read_bytes, write_atomically
+from benchenv.base.files import write_atomically
 from benchenv.record.model import SCHEMA, Record
+from benchenv.record.versioned import load_versioned
 
 S = TypeVar("S", bound=msgspec.Struct)
 
@@ -37,12 +37,11 @@ _VOCABULARY = frozenset(
         "validation",
         "layout",
         "named_by",
+        "against",
+        "kind",
+        "metric",
     }
 )
-
-
-class _Versioned(msgspec.Struct):
-    schema: int
 
 
 def to_json(value: Any) -> str:
@@ -56,18 +55,7 @@ def save_record(record: Record, folder: Path) -> None:
 def load_record(path: str | os.PathLike[str]) -> Record:
     """Read a record from its file or its folder."""
     file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
-    text = decode(read_bytes(file, MAX_BYTES))
-    try:
-        schema = msgspec.json.decode(text, type=_Versioned).schema
-        if schema != SCHEMA:
-            raise InputError(
-                f"the record has schema {schema}, and this benchenv reads schema {SCHEMA}",
-                place=str(file),
-                fix="Upgrade benchenv.",
-            )
-        return msgspec.json.decode(text, type=Record)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"not a benchenv record: {error}", place=str(file)) from None
+    return load_versioned(file, Record, "record", "schema", SCHEMA, MAX_BYTES)
 
 
 def record_schema() -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The exit code of a record. It is always worked out from the builds and runs, never stored."""
+"""The exit code of a record. It is always worked out from the builds, runs and speed checks, never stored."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -43,5 +43,7 @@ def _tally(record: Record, status: str) -> str:
     runs = sum(run.status == status for run in record.runs)
     # A check that was skipped did not apply, or was turned off.
     checks = sum(build.check == status != "skipped" for build in record.builds)
-    parts = [count(number, noun) for number, noun in ((checks, "check"), (builds, "build"), (runs, "run")) if number]
+    speeds = sum(each.status == status for each in record.speed)
+    numbers = {"check": checks, "build": builds, "run": runs, "speed check": speeds}
+    parts = [count(number, noun) for noun, number in numbers.items() if number]
     return ", ".join([*parts[:-2], " and ".join(parts[-2:])])

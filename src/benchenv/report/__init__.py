@@ -1,12 +1,13 @@
 """Reports. Each is made from the record alone, and claims only what the record has evidence for."""
 
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 from benchenv.base.names import unknown
 from benchenv.record.model import Record
 from benchenv.record.store import to_json
 
-Format = Literal["markdown", "easybuild", "easybuild-full", "junit", "json"]
+Format = Literal["markdown", "easybuild", "easybuild-full", "junit", "html", "json", "csv"]
 
 #: The reports that are written beside each record.
 REPORT_FILES: dict[str, Format] = {"report.md": "markdown", "junit.xml": "junit"}
@@ -14,7 +15,8 @@ REPORT_FILES: dict[str, Format] = {"report.md": "markdown", "junit.xml": "junit"
 EASYBUILD_FILE = "easybuild-report.md"
 
 
-def render_report(record: Record, format: Format = "markdown") -> str:
+def render_report(record: Record, format: Format = "markdown", *, history: Sequence[Record] = ()) -> str:
+    """Records from several dates in `history` give the HTML page a trend."""
     if format == "markdown":
         from benchenv.report.markdown import render_markdown
 
@@ -27,6 +29,14 @@ def render_report(record: Record, format: Format = "markdown") -> str:
         from benchenv.report.junit import render_junit
 
         return render_junit(record)
+    if format == "html":
+        from benchenv.report.html import render_html
+
+        return render_html(record, history)
+    if format == "csv":
+        from benchenv.report.measurements import render_csv
+
+        return render_csv(record)
     if format == "json":
         return to_json(record)
     raise unknown("report format", format, get_args(Format))

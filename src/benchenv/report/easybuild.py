@@ -32,7 +32,7 @@ def render_comment(record: Record) -> str:
     blocks = ["\n".join([*head, f"See the attached {EASYBUILD_FILE} for a full test report."])]
     remarks = [escaped(clip(remark, 300)) for subject in groups for remark in _remarks(subject)]
     if _word(record) != _SUCCESS:
-        remarks.insert(0, escaped(f"{verdict(record).reason[:1].upper()}{verdict(record).reason[1:]}."))
+        remarks.insert(0, escaped(wording.sentence(verdict(record).reason)))
     if remarks:
         blocks.append(bullets(remarks[:_MAX_REMARKS]))
     runs = sorted(((s, run) for s in groups for run in s.launched), key=lambda pair: pair[1].status != "failed")
@@ -129,6 +129,8 @@ def _remarks(subject: Subject) -> Iterator[str]:
     for finding in reversed(firsts.values()):
         yield f"{_name(subject)}: {finding.cause}: {clip(finding.evidence, 120)}"
         yield f"Remedy: {finding.remedy}"
+    for each in (each for each in subject.speed if each.status != "passed"):
+        yield f"{_name(subject)}: {wording.speed_title(each)}: {each.detail}"
     on_gpu = any(table.buffers != "host" for run in subject.runs if run.status == "passed" for table in run.tables)
     if build and build.status == "passed" and build.accel != "none" and not on_gpu:
         what = "has no passed run" if subject.launched else "did not run"

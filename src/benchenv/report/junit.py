@@ -1,11 +1,13 @@
-"""The JUnit report: a suite for each cell or install, and a case for its build and for each run."""
+"""The JUnit report: a suite for each cell or install, and a case for its build, each run and each speed check."""
 
 import io
 import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
-from benchenv.record.model import Build, Record, Run
+from benchenv.record.model import Build, Record, Run, Speed
 from benchenv.record.verdict import verdict
 from benchenv.report import wording
 from benchenv.report.subjects import subjects
@@ -23,6 +25,7 @@ def render_junit(record: Record) -> str:
             case.result = [_failure(wording.check_failure(subject.build))] if subject.build.check == "failed" else []
             suite.add_testcase(case)
         suite.add_testcases([_case(entry, name) for entry in entries])
+        suite.add_testcases(list(_speed_cases(subject.speed, name)))
         xml.add_testsuite(suite)
     result = verdict(record)
     if result.word == "INCOMPLETE":
@@ -43,6 +46,21 @@ def _failure(failure: wording.Failure) -> Failure:
     element = Failure(wording.one_line(first.evidence) if first else "failed", first.cause if first else "failed")
     element.text = "\n".join(wording.one_line(f"{label}: {text}") for label, text in wording.failure_lines(failure))
     return element
+
+
+def _speed_cases(checks: Sequence[Speed], group: str) -> Iterator[TestCase]:
+    """CI services keep one case of each name."""
+    seen: Counter[str] = Counter()
+    for each in checks:
+        name = wording.one_line(f"speed: {wording.speed_title(each)}")
+        seen[name] += 1
+        case = TestCase(name + f" #{seen[name]}" * (seen[name] > 1), group, 0)
+        if each.status == "failed":
+            case.result = [_failure(wording.speed_failure(each))]
+        elif each.status == "skipped":
+            case.result = [Skipped(wording.one_line(each.detail))]
+        case.system_out = wording.one_line(each.detail)
+        yield case
 
 
 def _case(entry: Build | Run, group: str) -> TestCase:

@@ -10,6 +10,8 @@ from benchenv.report import wording
 from benchenv.report.markup import bullets, code, escaped, grid
 from benchenv.report.subjects import Subject, subjects
 
+_AS_CODE = ("Recipe", "Spec", "Hash", "Module", "Environment", "Preset and tuner")
+
 
 def render_markdown(record: Record) -> str:
     groups = subjects(record)
@@ -17,6 +19,7 @@ def render_markdown(record: Record) -> str:
         *_overview(record, groups),
         *_side_by_side(groups),
         *_failures(groups),
+        *_speed(record),
         *_left_out(record),
         *_cluster(record),
     ]
@@ -26,9 +29,9 @@ def render_markdown(record: Record) -> str:
 
 
 def _overview(record: Record, groups: list[Subject]) -> Iterator[str]:
-    result, host = verdict(record), record.host
+    result = verdict(record)
     yield f"# benchenv {record.command}: {result.word}"
-    yield f"{result.reason[:1].upper()}{result.reason[1:]}. Speed was not judged."
+    yield escaped(wording.sentence(result.reason)) + " Speed was not judged." * (not record.speed)
     rows = [
         (
             each.name,
@@ -36,20 +39,33 @@ def _overview(record: Record, groups: list[Subject]) -> Iterator[str]:
             each.checked,
             each.built,
             each.ran,
+            each.fast,
             each.outcome,
         )
         for each in groups
     ]
-    yield grid(("Cell or install", "Generated", "Checked", "Built", "Ran", "Result"), rows)
+    yield grid(("Cell or install", "Generated", "Checked", "Built", "Ran", "Fast enough", "Result"), rows)
     tools = [f"benchenv {record.benchenv}", *(f"{name} {version}" for name, version in record.tools.items())]
-    yield bullets(
-        escaped(line)
-        for line in (
-            f"Host: {host.name}, {host.os}, {host.cpus} CPUs ({host.cpu}), {wording.describe_gpus(host) or 'no GPU'}",
-            f"Tools: {', '.join(tools)}",
-            f"Started {record.started}, " + (f"finished {record.finished}" if record.finished else "not finished"),
+    lines = [f"Host: {wording.describe_host(record.host)}"] if record.host.name and not record.parts else []
+    lines += [
+        f"Part {part.path}: {wording.describe_host(part.host) if part.host else 'plain logs'}" for part in record.parts
+    ]
+    lines += [f"Tools: {', '.join(tools)}", *([f"Fabric preset: {record.fabric}"] if record.fabric else [])]
+    if record.started:
+        lines.append(
+            f"Started {record.started}, " + (f"finished {record.finished}" if record.finished else "not finished")
         )
-    )
+    yield bullets(map(escaped, lines))
+
+
+def _speed(record: Record) -> Iterator[str]:
+    if record.speed:
+        yield "## Speed"
+        rows = [
+            (each.install, wording.speed_label(each), each.against, wording.SPEED_WORDS[each.status], each.detail)
+            for each in record.speed
+        ]
+        yield grid(("Tested", "Benchmark", "Against", "Result", "Measured"), rows)
 
 
 def _side_by_side(groups: list[Subject]) -> Iterator[str]:
@@ -73,7 +89,7 @@ def _failures(groups: list[Subject]) -> Iterator[str]:
     failures = [failure for subject in groups for failure in subject.failures()]
     if failures:
         yield "## Failures"
-        yield "Paths start at the folder of the record."
+        yield "Paths start at the folder of the record, or in a merged report where it was made."
     for title, failure in failures:
         yield f"### {escaped(title)}"
         yield bullets(
@@ -96,9 +112,7 @@ def _cluster(record: Record) -> Iterator[str]:
             [(j.id or "", j.name, j.detail or j.state, j.script) for j in record.jobs],
         )
     results = wording.node_results(record.runs)
-    alike: dict[str, list[str]] = {}
-    for node in record.nodes:
-        alike.setdefault(wording.describe_node(node), []).append(node.name)
+    alike = wording.like_nodes(record.nodes)
     if results or (alike and record.jobs):
         yield "## Nodes"
         yield bullets(map(escaped, [*results, *(f"{', '.join(names)}: {text}" for text, names in alike.items())]))
@@ -133,9 +147,9 @@ def _details(subject: Subject) -> Iterator[str]:
     if notes := wording.unconfirmed(subject.runs):
         yield bullets(escaped(f"Unconfirmed: {note}") for note in notes)
     for run in subject.launched:
-        if run.argv:
+        if run.argv or run.tables:
             yield f"<details><summary>{re.sub(r'[^A-Za-z0-9_# .-]', '', wording.run_label(run))}</summary>"
-            yield code(shlex.join(run.argv))
+            yield code(shlex.join(run.argv) or run.log or "")
             yield from (block for table in run.tables for block in _measurements(table))
             yield from _telemetry(run)
             yield "</details>"
@@ -143,28 +157,9 @@ def _details(subject: Subject) -> Iterator[str]:
 
 def _facts(subject: Subject) -> Iterator[str]:
     yield escaped(f"Result: {subject.outcome}")
-    if build := subject.build:
-        yield f"Recipe: {code(build.recipe)}"
-        if build.spec:
-            yield f"Spec: {code(build.spec)}"
-        if build.module:
-            yield f"{'Hash' if build.spec else 'Module'}: {code(build.module)}"
-        if build.gpu_archs:
-            yield escaped(f"GPU architectures: {', '.join(build.gpu_archs)}")
-        if build.missing:
-            yield escaped(f"Missing: {', '.join(build.missing)}")
-        if build.status == "skipped":
-            yield from (escaped(f"Remedy: {finding.remedy}") for finding in build.findings)
-    yield from (escaped(f"Note: {remark}") for remark in subject.remarks)
-    if install := subject.install:
-        yield escaped(f"Tested: {wording.describe_install(install)}")
-        if install.environment:
-            yield "Environment: " + ", ".join(code(f"{name}={value}") for name, value in install.environment.items())
-    yield from (escaped(f"Loads: {text}") for text in wording.loaded_libraries(subject.runs))
-    yield from (escaped(f"Remedy: {text}") for text in wording.skip_remedies(subject.runs))
-    yield from (escaped(f"Network: {text}") for text in wording.networks(subject.runs))
-    for reason, names in subject.skips.items():
-        yield escaped(f"Skipped, {reason}: {', '.join(names)}")
+    for name, text in subject.facts():
+        yield f"{escaped(name)}: {code(text) if name in _AS_CODE else escaped(text)}"
+    yield from (escaped(f"Advice: {text}") for text in wording.advice_lines(subject.advice))
 
 
 def _open(run: Run) -> str:

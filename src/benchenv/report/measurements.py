@@ -4,11 +4,32 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from benchenv.record.model import Table
+from msgspec.structs import replace
+
+from benchenv.record.model import Record, Run, Table
+from benchenv.record.series import setting_text
 from benchenv.report.wording import number_text, one_line
 
 _COLUMNS = ("suite", "benchmark", "ranks", "hosts", "buffers", "complete", "datatype", "redop", "root", "size", "valid")
 _COLUMNS_OF_VALUE = ("metric", "value", "unit", "better")
+
+
+def render_csv(record: Record) -> str:
+    def keys(run: Run) -> list[str]:
+        place = run.node or run.partition or ""
+        return [
+            run.install,
+            run.variant,
+            setting_text(run.setting),
+            str(run.nodes or ""),
+            place,
+            str(run.repeat),
+            run.status,
+        ]
+
+    runs = [run for run in record.runs if run.timed]
+    tables = [(keys(run), replace(table, ranks=run.ranks or None)) for run in runs for table in run.tables]
+    return measurements_csv(("install", "variant", "setting", "nodes", "place", "repeat", "status"), tables)
 
 
 def measurements_csv(keys: Sequence[str], tables: Iterable[tuple[Sequence[str], Table]]) -> str:

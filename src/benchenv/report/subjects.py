@@ -1,10 +1,14 @@
 """Group a record by what was tested, and state each claim about it separately."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchenv.record.model import Build, Install, Record, Run, Status
+from benchenv.base.names import count
+from benchenv.record.model import Advice, Build, Install, Record, Run, Speed, Status
+from benchenv.record.series import setting_text
+from benchenv.report import wording
 from benchenv.report.wording import Failure, check_failure, failure_of, run_label
 
 
@@ -16,11 +20,14 @@ class Subject:
     build: Build | None
     install: Install | None
     runs: tuple[Run, ...]
+    speed: tuple[Speed, ...] = ()
+    advice: tuple[Advice, ...] = ()
 
     @property
     def status(self) -> Status:
         statuses = {run.status for run in self.runs} | ({self.build.status} if self.build else set())
         statuses |= {"failed"} if self.checked == "failed" else set()
+        statuses |= {each.status for each in self.speed}
         return "failed" if "failed" in statuses else "passed" if statuses == {"passed"} else "skipped"
 
     @property
@@ -34,7 +41,8 @@ class Subject:
         failures = [(title, failure_of(entry, folder)) for title, entry in entries if entry.status == "failed"]
         if self.build and self.build.check == "failed":
             failures.insert(0, (f"check of {self.name}", check_failure(self.build, folder)))
-        return failures
+        slow = (each for each in self.speed if each.status == "failed")
+        return failures + [(f"{self.name}: {wording.speed_title(each)}", wording.speed_failure(each)) for each in slow]
 
     @property
     def checked(self) -> str:
@@ -77,16 +85,59 @@ class Subject:
         return ", ".join(f"{counts[status]} {status}" for status in order if counts[status])
 
     @property
+    def fast(self) -> str:
+        """A yes says how much of what ran it covers."""
+        if not self.speed:
+            return "not judged"
+        counts = Counter(each.status for each in self.speed)
+        if counts["failed"] or counts["skipped"]:
+            word, number = ("no", counts["failed"]) if counts["failed"] else ("not decided", counts["skipped"])
+            return f"{word}: {number} of {count(len(self.speed), 'check')}" + " failed" * (word == "no")
+        judged, ran = {each.benchmark for each in self.speed}, {run.benchmark for run in self.launched if run.tables}
+        return f"yes: {count(len(self.speed), 'check')}" + f" on {len(judged)} of {len(ran)} benchmarks" * (
+            len(judged) < len(ran)
+        )
+
+    def facts(self) -> Iterator[tuple[str, str]]:
+        """What was built and tested, and with which settings."""
+        if build := self.build:
+            yield from _known(
+                Recipe=build.recipe, Spec=build.spec, **{"Hash" if build.spec else "Module": build.module}
+            )
+            yield from _known(**{"GPU architectures": ", ".join(build.gpu_archs), "Missing": ", ".join(build.missing)})
+            yield from (("Remedy", finding.remedy) for finding in build.findings if build.status == "skipped")
+        yield from (("Note", remark) for remark in self.remarks)
+        if install := self.install:
+            yield from _known(Tested=wording.describe_install(install), Environment=setting_text(install.environment))
+        own = ({name: value for name, value in run.environment.items() if name not in run.setting} for run in self.runs)
+        yield from (("Preset and tuner", text) for text in dict.fromkeys(map(setting_text, own)) if text)
+        yield from (("Loads", text) for text in wording.loaded_libraries(self.runs))
+        yield from (("Remedy", text) for text in wording.skip_remedies(self.runs))
+        yield from (("Network", text) for text in wording.networks(self.runs))
+        yield from ((f"Skipped, {reason}", ", ".join(names)) for reason, names in self.skips.items())
+
+    @property
     def outcome(self) -> str:
         """Such as "built, not run: no GPU" or "run here, not built here: 10 passed"."""
-        return ("check failed; " if self.checked == "failed" else "") + self._built_and_ran()
+        parts = [
+            "check failed" * (self.checked == "failed"),
+            self._built_and_ran() * bool(self.build or self.runs or self.install),
+        ]
+        return "; ".join(filter(None, [*parts, f"fast enough: {self.fast}" * bool(self.speed)]))
 
     def _built_and_ran(self) -> str:
         if self.build and self.build.status != "passed":
             return f"{self.built}: {self.build.reason}"
         if not self.launched:
             return f"{self.built}, not run: {'; '.join(self.skips) or 'no run of it was asked for'}"
-        return f"{self.built} and run: {self.ran}" if self.build else f"run here, not built here: {self.ran}"
+        if self.build:
+            return f"{self.built} and run: {self.ran}"
+        from_logs = not self.install and not any(run.argv for run in self.runs) and all(run.log for run in self.runs)
+        return f"{'read from logs' if from_logs else 'run here, not built here'}: {self.ran}"
+
+
+def _known(**facts: str | None) -> Iterator[tuple[str, str]]:
+    return ((name, text) for name, text in facts.items() if text)
 
 
 def subjects(record: Record) -> list[Subject]:
@@ -95,4 +146,20 @@ def subjects(record: Record) -> list[Subject]:
     runs: dict[str, list[Run]] = {name: [] for name in [*builds, *installs]}
     for run in record.runs:
         runs.setdefault(run.install, []).append(run)
-    return [Subject(name, builds.get(name), installs.get(name), tuple(own)) for name, own in runs.items()]
+    speed: dict[str, list[Speed]] = {}
+    for each in record.speed:
+        speed.setdefault(each.install or "thresholds and baseline", []).append(each)
+    advice: dict[str, list[Advice]] = {}
+    for one in record.advice:
+        advice.setdefault(one.install, []).append(one)
+    return [
+        Subject(
+            name,
+            builds.get(name),
+            installs.get(name),
+            tuple(runs.get(name, ())),
+            tuple(speed.get(name, ())),
+            tuple(advice.get(name, ())),
+        )
+        for name in {**runs, **speed}
+    ]

@@ -55,6 +55,12 @@ def _subject(subject: Subject) -> Iterator[Text]:
         yield Text.assemble("  ", (f"{run.status:<7}", STYLES[run.status]), _line(text.rstrip()))
     for reason, names in subject.skips.items() if subject.launched else ():
         yield Text.assemble("  ", ("skipped", STYLES["skipped"]), _line(f"  {', '.join(names)}: {reason}"))
+    for each in subject.speed:
+        text = f"  {wording.speed_title(each)}: {each.detail}" + f". {each.remedy}" * bool(
+            each.remedy and each.status == "skipped"
+        )
+        yield Text.assemble("  ", (f"{each.status:<7}", STYLES[each.status]), _line(text))
+    yield from (_line(f"  advice: {text}", "dim") for text in wording.advice_lines(subject.advice))
     yield from (_line(f"  network: {text}", "dim") for text in wording.networks(subject.runs))
     yield from (_line(f"  {remedy}") for remedy in wording.skip_remedies(subject.runs))
     for note in wording.warnings(subject.runs):

@@ -3,12 +3,16 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchenv.base.names import count
-from benchenv.record.model import Build, Finding, Host, Install, Network, Node, Run
+from benchenv.base.quantities import figure, size_text
+from benchenv.record.model import Advice, Build, Finding, Host, Install, Network, Node, Run, Speed
+from benchenv.record.series import key_text, setting_text
+
+SPEED_WORDS = {"passed": "fast enough", "failed": "failed", "skipped": "not decided"}
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
@@ -26,12 +30,30 @@ def one_line(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
+
+
 def failure_of(entry: Build | Run, folder: Path = Path()) -> Failure:
     """Paths are given from `folder`, the place of the record."""
     stage = entry.stage if isinstance(entry, Run) else "build" + (f", in the {entry.step} step" if entry.step else "")
     shell = "sbatch" if isinstance(entry, Run) and entry.scheduler == "slurm" else "bash"
     rerun = f"{shell} {shlex.quote(str(folder / entry.script))}" if entry.script else "the same benchenv command"
-    return Failure(stage, entry.findings, str(folder / entry.log) if entry.log else None, rerun)
+    from_a_log = isinstance(entry, Run) and entry.log and not entry.script and entry.stage == "run"
+    return Failure(stage, entry.findings, str(folder / entry.log) if entry.log else None, "" if from_a_log else rerun)
+
+
+def speed_failure(speed: Speed) -> Failure:
+    cause = "too-slow" if speed.measured else "threshold-unmatched"
+    return Failure("speed", (Finding(cause, "error", speed.detail, speed.remedy),), None, "")
+
+
+def speed_label(speed: Speed) -> str:
+    return ", ".join(filter(None, [key_text(speed.key) if speed.key else speed.benchmark, speed.place]))
+
+
+def speed_title(speed: Speed) -> str:
+    return f"{speed_label(speed) or 'speed'} against the {speed.against}"
 
 
 def check_failure(build: Build, folder: Path = Path()) -> Failure:
@@ -44,7 +66,7 @@ def failure_lines(failure: Failure) -> list[tuple[str, str]]:
     for finding in failure.findings:
         lines.append((finding.cause, located(finding)))
     lines += [("remedy", finding.remedy) for finding in failure.findings[:1]]
-    return [*lines, *([("log", failure.log)] if failure.log else []), ("rerun", failure.rerun)]
+    return [*lines, *((name, text) for name, text in (("log", failure.log), ("rerun", failure.rerun)) if text)]
 
 
 def located(finding: Finding) -> str:
@@ -54,15 +76,9 @@ def located(finding: Finding) -> str:
 
 def run_label(run: Run) -> str:
     where = f"on {run.node or count(run.nodes, 'node')}" if run.scheduler == "slurm" else ""
-    words = [run.benchmark, run.variant, where, f"of {run.partition}" if run.partition and not run.node else ""]
+    what = [run.benchmark, run.variant, setting_text(run.setting)]
+    words = [*what, where, f"of {run.partition}" if run.partition and not run.node else ""]
     return " ".join(filter(None, words)) + (f" #{run.repeat}" if run.repeat > 1 else "")
-
-
-def size_text(size: int) -> str:
-    for unit, factor in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
-        if size >= factor and size % factor == 0:
-            return f"{size // factor} {unit}"
-    return f"{size} B"
 
 
 def number_text(value: float | None) -> str:
@@ -108,11 +124,39 @@ def warnings(runs: Iterable[Run]) -> list[str]:
 def ranks_text(run: Run) -> str:
     """A question mark follows a number that was asked for and that the output does not confirm."""
     confirmed = any(check.name == "ranks" and check.state == "passed" for check in run.checks)
-    return count(run.ranks, "rank") + ("" if confirmed else "?")
+    return count(run.ranks, "rank") + ("" if confirmed else "?") if run.ranks else "ranks unknown"
 
 
 def describe_gpus(host: Host | Node) -> str:
     return ", ".join(f"{number} x {name}" for name, number in Counter(gpu.name for gpu in host.gpus).items())
+
+
+def describe_host(host: Host) -> str:
+    return f"{host.name}, {host.os}, {host.cpus} CPUs ({host.cpu}), {describe_gpus(host) or 'no GPU'}"
+
+
+def published(advice: Advice) -> str:
+    where = f"at {size_text(advice.size)}" if advice.size else "at large sizes"
+    return f"{figure(advice.busbw)} GB/s {'link limit' if advice.kind == 'link limit' else where} ({advice.note})"
+
+
+def measured_against(advice: Sequence[Advice]) -> str:
+    """The results that one published figure is for."""
+    values = sorted(each.measured for each in advice if each.measured is not None)
+    if not values:
+        return "" if advice[0].kind == "link limit" else "not measured at that size"
+    ends = values[0], values[-1]
+    rates, shares = dict.fromkeys(map(figure, ends)), dict.fromkeys(f"{end / advice[0].busbw:.0%}" for end in ends)
+    return f"{' to '.join(rates)} GB/s, {' to '.join(shares)} of it"
+
+
+def advice_lines(advice: Iterable[Advice]) -> list[str]:
+    """A link limit is the same for every benchmark, and is given once."""
+    lines = []
+    for each in advice:
+        ours = f". {each.key.benchmark} here: {measured_against([each])}" if each.kind == "reference" else ""
+        lines.append(f"{each.system} has {published(each)}, says {each.source}{ours}")
+    return list(dict.fromkeys(lines))
 
 
 def describe_install(install: Install) -> str:
@@ -142,6 +186,14 @@ def describe_node(node: Node) -> str:
     gpus = describe_gpus(node) + (f" (driver {drivers})" if drivers else "")
     parts = [node.os, f"{node.cpus} CPUs ({node.cpu_model or node.machine})", gpus or "no GPU seen", *node.nics]
     return ", ".join(filter(None, parts))
+
+
+def like_nodes(nodes: Iterable[Node]) -> dict[str, list[str]]:
+    """The names of the nodes that each description fits."""
+    alike: dict[str, list[str]] = {}
+    for node in nodes:
+        alike.setdefault(describe_node(node), []).append(node.name)
+    return alike
 
 
 def node_results(runs: Iterable[Run]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The script and the request of a job that holds the runs of one install on one shape of nodes."""
+"""The script and the request of a job that holds runs on one shape of nodes."""
 
 import math
 import shlex
@@ -31,8 +31,7 @@ def request(launches: Sequence[Launch], settings: Slurm, timeout: float) -> list
 
 def job_script(
     job: Job,
-    launches: Sequence[Launch],
-    preparer: Preparer,
+    steps: Sequence[tuple[Launch, Preparer]],
     borrowed: bool,
     patience: float,
     name: str,
@@ -42,14 +41,17 @@ def job_script(
 
     environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
     environment.filters.update(quote=lambda value: shlex.quote(str(value)), join_words=shlex.join)
+    launches, preparer = [launch for launch, _ in steps], steps[0][1]
     place = launches[0].spec.place
+    preparers = {each.target.name: each for _, each in steps}
+    numbers = {name: number for number, name in enumerate(preparers, 1)}
     return environment.from_string((SCRIPTS / "job.sh.j2").read_text()).render(
         purpose=shell.comment(f"Runs {job.label}."),
         name=name,
         directives=[] if borrowed else directives,
         folder=job.folder,
         scripts=preparer.out / SCRIPTS_FOLDER,
-        setup=preparer.setup(preparer.settings(1), on_cluster=True),
+        setups=[each.setup(each.settings(1), on_cluster=True) for each in preparers.values()],
         timeout=f"{preparer.options.timeout:.3f}".rstrip("0").rstrip("."),
         patience=math.ceil(patience),
         watch=any(launch.spec.uses_gpus for launch in launches),
@@ -57,6 +59,6 @@ def job_script(
         on_each_node=srun(place.nodes, 1, "none", place.names if borrowed else ()),
         borrowed=borrowed,
         names=" ".join(place.names),
-        launches=launches,
+        steps=[(launch, numbers[each.target.name]) for launch, each in steps],
         firsts={launch.libraries: launch for launch in reversed(launches)},
     )

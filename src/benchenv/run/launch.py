@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
 from benchenv.base import shell
-from benchenv.base.files import read_bytes, write_atomically
+from benchenv.base.files import read_bytes, sha256, write_atomically
+from benchenv.catalog.fabrics import Component, Fabric
 from benchenv.config import RunOptions
+from benchenv.plan.environment import Preset, preset, tuner_settings
 from benchenv.plan.runs import RunSpec
 from benchenv.record.privacy import is_secret
 from benchenv.run.installs import Target
@@ -53,6 +55,9 @@ class Launch:
     #: The command that lists the libraries of its program, and the file for the answer.
     inspect: tuple[str, ...]
     libraries: Path
+    #: Those of its settings that come from the fabric preset, the tuner and the sweep, and what the preset leaves open.
+    environment: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     def file(self, suffix: str) -> Path:
         return self.stem.with_name(self.stem.name + suffix)
@@ -90,11 +95,14 @@ class Preparer:
     options: RunOptions
     out: Path
     folder: Path
+    fabric: Fabric | None = None
+    versions: Mapping[Component, str] = field(default_factory=dict)
 
     def launch(self, spec: RunSpec) -> Launch:
         target, name, place = self.target, spec.benchmark.name, spec.place
         where = [place.partition or "", "_".join(place.names) if self.options.each_node else f"nodes{place.nodes}"]
         where = where if place.on_cluster else []
+        where.append(_setting_name(spec.setting))
         repeat = str(spec.repeat) if self.options.repeat > 1 else ""
         stem = self.folder / _plain(name, spec.variant.replace(" ", ""), *where, repeat)
 
@@ -108,10 +116,27 @@ class Preparer:
 
         settings = _debug_settings(stem, target.loaded.env) if spec.benchmark.family.gpu_per_rank else {}
         settings = {key: value for key, value in settings.items() if key not in self.options.env}
+        own = self._own(spec)
+        settings |= own.env | ({} if spec.timed else {"NCCL_DEBUG_SUBSYS": "INIT,ENV,TUNING"})
         if target.container:
             settings = _passed_in(settings) | {"BENCHENV_PATH": target.container.search_path(spec.benchmark)}
         libraries = self.folder / _plain(name, *where, "libraries.txt")
-        return Launch(spec, tuple(argv), settings, stem, (*look, program), libraries)
+        return Launch(spec, tuple(argv), settings, stem, (*look, program), libraries, own.env, own.notes)
+
+    def _own(self, spec: RunSpec) -> Preset:
+        """A preset is for NCCL and RCCL. Some of its variables would break a GPU-aware MPI."""
+        found = Preset({})
+        if self.fabric and spec.benchmark.family.gpu_per_rank:
+            library = "rccl" if "rocm" in (self.target.contents.accel, spec.suite.accels[0]) else "nccl"
+            given = {**self.target.loaded.env, **self.options.env}
+            found = preset(self.fabric, library, spec.nodes, self.versions, given, self.options)
+            # A container would not see what is only in the environment around it.
+            names = [name for group in self.fabric.settings for name in group.env if self.target.container]
+            found.env.update(
+                {name: given[name] for name in names if name in given and not is_secret(name, given[name])}
+            )
+        tuner = tuner_settings(self.options) if spec.benchmark.family.gpu_per_rank else {}
+        return Preset({**found.env, **tuner, **spec.setting}, found.notes)
 
     def settings(self, processes: int) -> dict[str, str]:
         """The variables that all its launches get."""
@@ -133,7 +158,8 @@ class Preparer:
         spec = launch.spec
         setup = self.setup(self.settings(1 if spec.place.on_cluster else spec.processes), spec.place.on_cluster)
         # A repeat by hand must not add to the debug files of the recorded run.
-        setup += shell.exports({key: value for key, value in launch.settings.items() if "NCCL_DEBUG" not in key})
+        kept = [key for key in launch.settings if "NCCL_DEBUG" not in key or key in spec.setting]
+        setup += shell.exports({key: launch.settings[key] for key in kept})
         return shell.script(f"Runs {spec.benchmark.name} of {self.target.name} again.", setup, launch.argv, directives)
 
     def write_script(self, launch: Launch, directives: Sequence[str] = ()) -> None:
@@ -147,6 +173,13 @@ def copy_scripts(out: Path) -> None:
 
 def _plain(*parts: str) -> str:
     return re.sub(r"[^\w.+-]", "-", ".".join(filter(None, parts)), flags=re.ASCII)
+
+
+def _setting_name(setting: Mapping[str, str]) -> str:
+    """For a file name. Where that loses something, a digest keeps settings apart."""
+    text = ".".join(f"{name}-{value}" for name, value in setting.items())
+    exact = len(text) < 80 and all(re.fullmatch(r"\w+", value, re.ASCII) for value in setting.values())
+    return text if exact else f"{text[:70]}-{sha256(repr(setting).encode())[:8]}"
 
 
 def _passed_in(settings: Mapping[str, str]) -> dict[str, str]:

@@ -42,6 +42,10 @@ facts() {
         [ -e "$path/device" ] || continue
         say nic "${path##*/} $(sed -n 's/^[0-9][0-9]*$/& Mb\/s /p' "$path/speed" 2>/dev/null)$(cat "$path/operstate")"
     done
+    # NCCL and RCCL take variables from these files too. The later one wins.
+    for path in /etc/{nccl,rccl}.conf ~/.rccl.conf "${NCCL_CONF_FILE:-$HOME/.nccl.conf}"; do
+        [ ! -f "$path" ] || ask nccl-conf grep -E '^[NR]CCL_\w+=' "$path"
+    done
     [ -z "${CUDA_VISIBLE_DEVICES+set}" ] || say cuda-visible "$CUDA_VISIBLE_DEVICES"
     [ -z "${ROCR_VISIBLE_DEVICES+set}${HIP_VISIBLE_DEVICES+set}" ] ||
         say rocm-visible "${ROCR_VISIBLE_DEVICES-$HIP_VISIBLE_DEVICES}"

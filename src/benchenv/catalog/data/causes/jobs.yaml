@@ -21,8 +21,19 @@ causes:
     remedy: Read job.log in the job's folder. The nodes must see the results folder and the install under the same paths.
 
   - name: wrong-transport
-    meaning: NCCL or RCCL did not use the network that run.transport names.
+    meaning: NCCL or RCCL did not use the network that run.transport or the fabric preset names.
     remedy: Check that the network's plugin and libraries load on every node. Setting NCCL_NET makes NCCL say why not.
+
+  - name: tuner-not-used
+    meaning: NCCL or RCCL went on without the tuner plugin that was asked for, or the plugin without its rules.
+    remedy: >-
+      Check that the plugin and its config are at those paths on every node, also inside a container, and that the
+      plugin has an interface version that this NCCL knows.
+
+  - name: fabric-setting-open
+    severity: note
+    meaning: The fabric preset has a variable that it could not decide for this site.
+    remedy: Set it in run.env, list it in run.unset, or state the version in site.versions.
 
   - name: ecc-uncorrected
     meaning: A GPU counted uncorrected memory errors during the run.

@@ -43,6 +43,16 @@ causes:
     signatures:
       - match: ['Avg bus bandwidth\s*: .*FAILED']
 
+  - name: too-slow
+    role: effect
+    meaning: The runs passed, and missed a threshold or were slower than the baseline.
+    remedy: Check the network that was used, the fabric's settings and the telemetry. `benchenv compare` shows what differs.
+
+  - name: threshold-unmatched
+    role: effect
+    meaning: The runs did not measure what a threshold names, so it could never have failed.
+    remedy: Correct the threshold's metric or size, or give the benchmark the options that measure it.
+
   - name: missing-sizes
     role: effect
     meaning: The rows are not those of the sizes that were asked for.

@@ -1,0 +1,109 @@
+"""Sizes, tolerances and measured values as people write them."""
+
+import math
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from benchenv.base.errors import InputError
+from benchenv.base.names import place_of
+
+DEFAULT_TOLERANCE = 0.05
+
+_NUMBER = r"(\d{1,18}(?:\.\d{0,18})?|\.\d{1,18})"
+_SIZE = re.compile(rf"{_NUMBER} *(?:([KMGT])i?)?B?", re.IGNORECASE | re.ASCII)
+#: nccl-tests rounds each size down to whole blocks of this many bytes for every rank.
+BLOCK_BYTES = 16
+_UNITS = (
+    {"B/s": 1.0, "kB/s": 1e3, "MB/s": 1e6, "GB/s": 1e9, "TB/s": 1e12, "Mb/s": 1e6 / 8, "Gb/s": 1e9 / 8},
+    {"ns": 1e-3, "us": 1.0, "\u00b5s": 1.0, "\u03bcs": 1.0, "ms": 1e3, "s": 1e6},
+    {"%": 1.0},
+    {"1/s": 1.0},
+)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """A range of message sizes in bytes, with both ends."""
+
+    low: int = 0
+    high: int | None = None
+
+    def among(self, sizes: Collection[int | None], ranks: int = 0) -> list[int | None]:
+        """`ranks` is that of a run of nccl-tests, whose sizes can lie a little below those that were asked for."""
+        if self == Sizes():
+            return list(sizes)
+        known = [size for size in sizes if size is not None]
+        floor = max(self.low - BLOCK_BYTES * ranks, self.low // 2)
+        rounded = [] if self.low in known else [size for size in known if floor < size < self.low]
+        low = max(rounded, default=self.low)
+        return [size for size in known if low <= size and (self.high is None or size <= self.high)]
+
+    def __str__(self) -> str:
+        if self.high is None:
+            return f"from {size_text(self.low)}" if self.low else "at all sizes"
+        if self.low == self.high:
+            return f"at {size_text(self.low)}"
+        return f"from {size_text(self.low)} to {size_text(self.high)}" if self.low else f"up to {size_text(self.high)}"
+
+
+@dataclass(frozen=True)
+class Quantity:
+    number: float
+    unit: str = ""
+
+    def in_unit(self, unit: str) -> float | None:
+        """None if the two units measure different things."""
+        if not self.unit:
+            return self.number
+        factors = next(each for each in _UNITS if self.unit in each)
+        return self.number * factors[self.unit] / factors[unit] if unit in factors else None
+
+
+def read_sizes(text: str) -> Sizes:
+    """`1G`, `1M:1G`, `1M:` or `:4K`. K is 1024, as in nccl-tests."""
+    parts = [part.strip() for part in re.split(r":|\.\.|-| to ", text[:200])]
+    found = [_SIZE.fullmatch(part) for part in parts]
+    if len(parts) > 2 or not any(parts) or any(part and not match for part, match in zip(parts, found, strict=True)):
+        fix = "Write a size such as 8 or 128M, or a range such as 1M:1G."
+        raise InputError(f"{text[:200]!r} is not a size", place=place_of(text), fix=fix)
+    ends = [match and round(float(match[1]) * 1024 ** " KMGT".index((match[2] or " ").upper())) for match in found]
+    low, high = ends[0] or 0, ends[-1]
+    if high is not None and high < low:
+        raise InputError(f"the range {text!r} ends before it starts", place=place_of(text))
+    return Sizes(low, high)
+
+
+def read_tolerance(text: str) -> float:
+    """A percentage. A bare 0.5 could mean 50% or 0.5%, so it is refused."""
+    found = re.fullmatch(rf"{_NUMBER} *(%?)", text.strip(), re.ASCII)
+    if not found or (not found[2] and 0 < float(found[1]) < 1):
+        raise InputError(f"{text[:200]!r} is not a tolerance", place=place_of(text), fix="Write one such as 5%.")
+    return float(found[1]) / 100
+
+
+def read_quantity(text: str) -> Quantity:
+    found = re.fullmatch(rf"({_NUMBER}(?:[eE][-+]?\d{{1,2}})?)\s*(\S*)", text.strip(), re.ASCII)
+    units = [unit for each in _UNITS for unit in each]
+    if not found or found[3] not in ("", *units):
+        fix = "Write a number, with a unit if you like: GB/s, MB/s, Gb/s, us, ms or %."
+        raise InputError(f"{text[:200]!r} is not a value", place=place_of(text), fix=fix)
+    return Quantity(float(found[1]), found[3])
+
+
+def size_text(size: int) -> str:
+    for unit, factor in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if size >= factor and size % factor == 0:
+            return f"{size // factor} {unit}"
+    return f"{size} B"
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """With that many significant digits, and no exponent."""
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value and math.isfinite(value) else 0
+    text = f"{value:.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def percent(share: float) -> str:
+    return f"{figure(100 * share, 3)}%"

@@ -1,0 +1,87 @@
+"""Read results wherever they are: in a record, a baseline or plain logs."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from benchenv._version import __version__
+from benchenv.base.errors import InputError
+from benchenv.base.files import decode, explained
+from benchenv.campaign.logs import STDIN, read_logs
+from benchenv.judge import diagnose
+from benchenv.parse import Log
+from benchenv.record.baseline import Baseline, load_baseline
+from benchenv.record.model import SCHEMA, Check, Host, Record, Run
+from benchenv.record.privacy import Redactor
+from benchenv.record.store import FILE_NAME, cleaned, load_record
+
+Source = str | os.PathLike[str]
+
+_NO_HOST = Host("", "", "", 0)
+_NO_EXIT = Check("exit", "unconfirmed", "a plain log does not show how the program ended")
+# The JSON files of nccl-tests have neither of these keys.
+_OWN_KEY = re.compile(r'"(baseline_format|schema)"\s*:')
+
+
+def read_result(path: Source, overlay: Path | None = None, name: str | None = None) -> Record | Baseline:
+    """Logs become a record with a run for each table. The logs of a folder are repeats of one install, `name`."""
+    file = Path(path)
+    kind = "schema" if file.name == FILE_NAME or (file / FILE_NAME).exists() else _own_key(file)
+    if kind:
+        return load_record(file) if kind == "schema" else load_baseline(file)
+    if file.is_dir() and (inner := next(file.glob(f"*/{FILE_NAME}"), None)):
+        raise InputError("it holds folders of results", place=str(path), fix=f"Name those, such as {inner.parent}.")
+    redact = Redactor(os.environ)
+    name = name or ("stdin" if path == STDIN else os.fspath(path))
+    runs = _numbered([run for log in read_logs(path, overlay=overlay) for run in _runs(log, name)])
+    return Record(SCHEMA, __version__, "report", "", _NO_HOST, "", runs=tuple(cleaned(run, redact) for run in runs))
+
+
+def read_record(path: Source, overlay: Path | None = None, name: str | None = None) -> Record:
+    result = read_result(path, overlay, name)
+    if isinstance(result, Baseline):
+        raise InputError("this is a baseline, where results or logs are expected", place=str(path))
+    return result
+
+
+def short_names(paths: Sequence[Source]) -> list[str]:
+    """The last parts of paths, as many as it takes to tell them apart."""
+    parts = [Path(os.path.abspath(path)).parts for path in paths]  # noqa: PTH100
+    depth = next(n for n in range(1, 4096) if len({each[-n:] for each in parts}) == len(set(parts)))
+    return ["stdin" if path == STDIN else str(Path(*each[-depth:])) for path, each in zip(paths, parts, strict=True)]
+
+
+def _own_key(file: Path) -> str | None:
+    if not file.is_file():
+        return None
+    with explained("read it", file), file.open("rb") as stream:
+        head = decode(stream.read(4096)).lstrip()
+    if not head.startswith("{"):
+        return None
+    # A tool such as jq may have sorted the keys.
+    found = _OWN_KEY.search(head)
+    return found[1] if found else "schema" if re.match(r'\{\s*"(advice|allow_skips)"', head) else None
+
+
+def _runs(log: Log, install: str) -> Iterator[Run]:
+    """An error anywhere in a log fails all its tables: it is not known which it bears on."""
+    findings = diagnose(log)
+    errors = [each.evidence for each in findings if each.severity == "error"]
+    run = Run(install, "", "(no table)", "failed" if errors else "passed", 0, nodes=0, log=log.name, findings=findings)
+    run = replace(run, reason=errors[0] if errors else "", checks=(_NO_EXIT,))
+    if not log.tables:
+        yield run if errors else replace(run, status="skipped", reason=f"{log.name} holds no table")
+    for table in log.tables:
+        named = {"suite": table.suite, "benchmark": table.benchmark or table.title or "(not named)"}
+        yield replace(run, ranks=table.ranks or 0, nodes=len(table.hosts), hosts=table.hosts, tables=(table,), **named)
+
+
+def _numbered(runs: Sequence[Run]) -> Iterator[Run]:
+    seen: dict[object, int] = {}
+    for run in runs:
+        key = run.benchmark, run.ranks, run.nodes
+        seen[key] = seen.get(key, 0) + 1
+        yield replace(run, repeat=seen[key])

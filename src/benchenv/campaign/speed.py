@@ -1,0 +1,126 @@
+"""What a campaign is to be held to, and the verdicts on its speed."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from benchenv.base.errors import InputError
+from benchenv.base.names import place_of, suggest, unknown
+from benchenv.base.quantities import DEFAULT_TOLERANCE, Sizes
+from benchenv.catalog import Catalog
+from benchenv.catalog.metrics import find_metric, metric_groups
+from benchenv.catalog.references import System, load_references
+from benchenv.config import Config, Threshold
+from benchenv.plan.runs import RunSpec, benchmark_names
+from benchenv.record.baseline import Baseline, load_baseline
+from benchenv.record.model import Record, Run, Speed
+from benchenv.record.series import series_of
+from benchenv.speed.advice import advise
+from benchenv.speed.against_baseline import judge_baseline
+from benchenv.speed.statistics import bound
+from benchenv.speed.thresholds import judge_thresholds, mismatches
+
+
+@dataclass(frozen=True)
+class Expectations:
+    thresholds: tuple[Threshold, ...] = ()
+    baseline: Baseline | None = None
+    tolerance: float = DEFAULT_TOLERANCE
+    overlay: Path | None = None
+    #: The thresholds for runs that the command line has left out.
+    set_aside: tuple[Threshold, ...] = ()
+
+    @property
+    def systems(self) -> tuple[System, ...]:
+        return load_references(self.overlay)
+
+    def judged(self, record: Record) -> Record:
+        """The record with its speed checks, and with published figures for its hardware."""
+        on_gpus = any(table.avg_busbw is not None for run in record.runs for table in run.tables)
+        series = series_of(record) if on_gpus or self.baseline else []
+        speed = list(judge_thresholds(record, self.thresholds, self.tolerance)) if self.thresholds else []
+        if self.baseline:
+            nothing = Speed("", "", "baseline", "skipped", "no run gave a figure to judge")
+            speed += list(judge_baseline(series, self.baseline, self.tolerance)) or [nothing]
+        advice = advise(series, self.systems) if on_gpus else ()
+        return replace(
+            record,
+            speed=tuple(dict.fromkeys([*record.speed, *speed])),
+            advice=tuple(dict.fromkeys([*record.advice, *advice])),
+        )
+
+
+def expectations_of(config: Config, catalog: Catalog) -> Expectations:
+    """Finds the mistakes that show without a plan."""
+    for threshold in config.thresholds:
+        benchmark_names([threshold.benchmark], catalog)
+        if threshold.metric:
+            _require_metric(threshold, config.usual_tolerance)
+    baseline = load_baseline(config.baseline) if config.baseline else None
+    for curve in (curve for each in (baseline.results if baseline else ()) for curve in each.curves.values()):
+        bound(1, curve.better, config.usual_tolerance)
+    if config.site.overlay:
+        load_references(config.site.overlay)
+    return Expectations(config.thresholds, baseline, config.usual_tolerance, config.site.overlay)
+
+
+def held_to(
+    thresholds: Sequence[Threshold], planned: Sequence[tuple[Run, RunSpec]], narrowed: Collection[str]
+) -> list[Threshold]:
+    """Those that have a run. One that has none is an error, unless only `narrowed` keys keep it from one."""
+    kept = []
+    for threshold in thresholds:
+        misses = [(mismatches(threshold, run), spec) for run, spec in planned]
+        if specs := [spec for keys, spec in misses if not keys]:
+            for spec in specs:
+                _require_measured(threshold, spec)
+            kept.append(threshold)
+            continue
+        own = [keys for keys, _ in misses if "benchmark" not in keys]
+        nearest = min(own, key=len, default={"benchmark"})
+        if not nearest <= {*narrowed}:
+            raise InputError(
+                f"no run matches this threshold's {' and '.join(sorted(nearest))}",
+                place=place_of(threshold.benchmark).rpartition(".")[0],
+                fix="`benchenv plan` lists the runs. Correct the threshold, or add its run.",
+            )
+    return kept
+
+
+def _require_metric(threshold: Threshold, tolerance: float) -> None:
+    typed = threshold.metric or ""
+    metric = find_metric(typed.strip().lower())
+    judged: Mapping[str, bool] = {
+        each.name: True
+        for group in metric_groups()[:-1]
+        for each in group.metrics
+        if each.better != "neither" and each.unit
+    }
+    if metric is None:
+        raise unknown("metric", typed, judged)
+    if metric.name not in judged or metric.better == "neither":
+        raise InputError(f"{metric.name} is no measure of speed", place=place_of(typed))
+    if threshold.quantity.in_unit(metric.unit) is None:
+        cause = f"{metric.name} is in {metric.unit}, not in {threshold.quantity.unit}"
+        raise InputError(cause, place=place_of(threshold.value))
+    try:
+        bound(1, metric.better, threshold.own_tolerance(tolerance))
+    except InputError as error:
+        raise InputError(error.cause, place=place_of(threshold.tolerance or typed), fix=error.fix) from None
+
+
+def _require_measured(threshold: Threshold, spec: RunSpec) -> None:
+    name, nccl = spec.benchmark.name, spec.suite.dialect == "nccl"
+    metric, own = find_metric((threshold.metric or "").strip().lower()), metric_groups()[nccl].metrics
+    if metric and metric not in own:
+        fix = suggest(metric.name, [each.name for each in own])
+        raise InputError(f"{name} does not measure {metric.name}", place=place_of(threshold.metric or ""), fix=fix)
+    asked = spec.request.sizes
+    if threshold.size and asked and not threshold.sizes.among([0, *asked]):
+        raise InputError(
+            f"{name} is not run {threshold.sizes}, but {Sizes(asked[0], asked[-1])}",
+            place=place_of(threshold.size),
+            fix="Name one of its sizes, or change them with --profile or --args (run.args).",
+        )

@@ -1,0 +1,47 @@
+"""An entry of `thresholds`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from benchenv.base.errors import InputError
+from benchenv.base.quantities import Quantity, Sizes, read_quantity, read_sizes, read_tolerance
+from benchenv.base.yamlfile import Text
+
+_Count = Annotated[int, Meta(ge=1, description="a whole number above 0")]
+
+
+class Threshold(Struct, frozen=True):
+    benchmark: Text
+    #: What is expected, in the metric's unit or with one of its own.
+    value: Text
+    metric: Text | None = None
+    #: One size, or a range.
+    size: Text | None = None
+    #: Which of the sizes in a range must reach the value.
+    over: Literal["each", "mean", "best"] = "each"
+    tolerance: Text | None = None
+    #: The keys below narrow the runs that it is for.
+    install: Text | None = None
+    nodes: _Count | None = None
+    ranks: _Count | None = None
+    partition: Text | None = None
+    buffers: Text | None = None
+
+    def __post_init__(self) -> None:
+        if not self.quantity.number:
+            raise InputError("a value of 0 could never be missed, or never be met")
+        self.own_tolerance(0)
+        if self.sizes != Sizes() and (self.metric or "").strip().lower() == "avg_busbw":
+            raise InputError("avg_busbw is of a whole table, so it has no size", fix="Use busbw with `over: mean`.")
+
+    @property
+    def quantity(self) -> Quantity:
+        return read_quantity(self.value)
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes() if self.size is None else read_sizes(self.size)
+
+    def own_tolerance(self, default: float) -> float:
+        return default if self.tolerance is None else read_tolerance(self.tolerance)

@@ -1,0 +1,107 @@
+"""Make one record of several. Nothing that failed in any of them is lost."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from benchenv.record.model import Build, Job, Part, Record, Run
+from benchenv.record.verdict import verdict
+
+E = TypeVar("E", Build, Run, Job)
+
+_JOINED = ("builds", "installs", "runs", "jobs", "speed", "advice")
+
+
+def merge(records: Mapping[str, Record], folders: Mapping[str, str]) -> Record:
+    """Both are by a short name. `folders` are where the paths in each record start."""
+    if len(records) == 1:
+        return next(iter(records.values()))
+    seen = Counter(name for record in records.values() for name in subject_names(record))
+    days = Counter(record.started[:10] for record in records.values())
+    parts = []
+    for label, record in records.items():
+        day = record.started[:10]
+        suffix = day if day and days[day] == 1 else label
+        names = {name: f"{name} ({suffix})" for name in subject_names(record) if seen[name] > 1}
+        parts.append(_moved(record, names, folders[label]))
+    first = next((each for each in parts if each.host.name), parts[0])
+    with_skips = [each for each in parts if verdict(replace(each, allow_skips=False)).exit_code]
+    commands = {each.command for each in parts}
+    return replace(
+        first,
+        command=commands.pop() if len(commands) == 1 else "report",
+        started=min((each.started for each in parts if each.started), default=""),
+        finished=None if any(each.finished is None for each in parts) else max(each.finished or "" for each in parts),
+        allow_skips=all(each.allow_skips for each in with_skips or parts),
+        tools=_tools(parts),
+        fabric="; ".join(dict.fromkeys(each.fabric for each in parts if each.fabric)) or None,
+        excluded=tuple(dict.fromkeys(one for each in parts for one in each.excluded)),
+        nodes=tuple({node.name: node for each in parts for node in each.nodes}.values()),
+        parts=tuple(part for label, each in records.items() for part in each.parts or [_part(label, each)]),
+        **{name: tuple(one for each in parts for one in getattr(each, name)) for name in _JOINED},
+    )
+
+
+def newest(records: Mapping[str, Record]) -> dict[str, Record]:
+    """Each cell and install stays only in the last record that has it."""
+    last = {
+        name: label
+        for label in sorted(records, key=lambda label: records[label].started)
+        for name in subject_names(records[label])
+    }
+    return {
+        label: _only(record, {name for name, own in last.items() if own == label})
+        for label, record in records.items()
+        if label in last.values() or not subject_names(record)
+    }
+
+
+def subject_names(record: Record) -> list[str]:
+    return list(dict.fromkeys([*(build.cell for build in record.builds), *(run.install for run in record.runs)]))
+
+
+def _only(record: Record, names: set[str]) -> Record:
+    return replace(
+        record,
+        builds=tuple(each for each in record.builds if each.cell in names),
+        installs=tuple(each for each in record.installs if each.name in names),
+        runs=tuple(each for each in record.runs if each.install in names),
+        speed=tuple(each for each in record.speed if each.install in names or not each.install),
+        advice=tuple(each for each in record.advice if each.install in names),
+    )
+
+
+def _moved(record: Record, names: Mapping[str, str], folder: str) -> Record:
+    def named(name: str) -> str:
+        return names.get(name, name)
+
+    def located(entry: E) -> E:
+        paths = {key: getattr(entry, key, None) for key in ("log", "script", "recipe")}
+        return replace(entry, **{key: str(PurePath(folder, path)) for key, path in paths.items() if path})
+
+    return replace(
+        record,
+        builds=tuple(replace(located(each), cell=named(each.cell)) for each in record.builds),
+        installs=tuple(replace(each, name=named(each.name)) for each in record.installs),
+        runs=tuple(
+            replace(located(each), install=named(each.install), started=each.started or record.started or None)
+            for each in record.runs
+        ),
+        jobs=tuple(map(located, record.jobs)),
+        speed=tuple(replace(each, install=named(each.install)) for each in record.speed),
+        advice=tuple(replace(each, install=named(each.install)) for each in record.advice),
+    )
+
+
+def _tools(records: Sequence[Record]) -> dict[str, str]:
+    names = dict.fromkeys(name for each in records for name in each.tools)
+    return {
+        name: " / ".join(dict.fromkeys(each.tools[name] for each in records if name in each.tools)) for name in names
+    }
+
+
+def _part(label: str, record: Record) -> Part:
+    return Part(label, record.command, record.started, record.host if record.host.name else None, record.benchenv)

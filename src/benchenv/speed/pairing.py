@@ -1,0 +1,96 @@
+"""Which series may be compared with which, and what else differs between them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from benchenv.base.errors import InputError
+from benchenv.base.names import place_of, suggest
+from benchenv.record.model import Key
+from benchenv.record.series import Series, setting_text
+
+DEFAULT = "default"
+_NAMES = {"gpu": "GPU", "placement": "buffer placement"}
+_ESSENTIAL = ("benchmark", "gpu", "nodes", "ranks")
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    a: str
+    b: str
+
+
+def unlike(a: Key, b: Key) -> list[Change]:
+    """What one side does not show is not held against it."""
+    pairs = ((name, getattr(a, name), getattr(b, name)) for name in a.__struct_fields__)
+    return [
+        Change(_NAMES.get(name, name), str(one or "none"), str(other or "none"))
+        for name, one, other in pairs
+        if None not in (one, other) and one != other
+    ]
+
+
+def unconfirmed(a: Key, b: Key) -> list[str]:
+    names = [*_ESSENTIAL, *(["placement"] if a.placement or b.placement else [])]
+    return [_NAMES.get(name, name) for name in names if None in (getattr(a, name), getattr(b, name))]
+
+
+def counterparts(series: Series, others: Sequence[Series]) -> list[Series]:
+    """The others with a like key, narrowed to those that have most in common with it."""
+    found = [each for each in others if not unlike(each.key, series.key)]
+    tests: list[Callable[[Series], bool]] = [
+        lambda each: each.key == series.key,
+        lambda each: each.setting == series.setting,
+        lambda each: not each.setting,
+        lambda each: each.install == series.install,
+        lambda each: each.place == series.place,
+        lambda each: each.facts.get("toolchain") == series.facts.get("toolchain"),
+        lambda each: each.facts.get("package manager") == series.facts.get("package manager"),
+    ]
+    for test in tests:
+        found = list(filter(test, found)) or found
+    return found
+
+
+def changes(a: Series, b: Series) -> Iterator[Change]:
+    """Of what both sides show."""
+    for name, value in a.facts.items():
+        if b.facts.get(name, value) != value:
+            yield Change(name, value, b.facts[name])
+    if a.environment is not None and b.environment is not None:
+        for name in sorted({*a.environment, *b.environment}):
+            if a.environment.get(name) != b.environment.get(name):
+                yield Change(name, a.environment.get(name, "(not set)"), b.environment.get(name, "(not set)"))
+
+
+def select(series: Sequence[Series], terms: Sequence[str]) -> list[Series]:
+    """Each term is NAME=VALUE of a sweep, `default`, a package manager, a node, a partition, or part of an install."""
+    chosen = list(series)
+    for term in terms:
+        found = _matching(chosen, term.strip())
+        if not found:
+            names = [name for each in chosen for name in (each.install, setting_text(each.setting), each.place) if name]
+            raise InputError(f"no result is of {term!r}", place=place_of(term), fix=suggest(term, names))
+        chosen = found
+    return chosen
+
+
+def names_install(term: str, install: str) -> bool:
+    """`gompi/2025b` stands for `gompi-2025b` too."""
+    return _folded(term) in _folded(install)
+
+
+def _matching(series: Sequence[Series], term: str) -> list[Series]:
+    name, _, value = term.casefold().partition("=")
+    tests: list[Callable[[Series], bool]] = [
+        lambda each: term in (each.install, each.place, setting_text(each.setting)),
+        lambda each: (name, value) in [(key.casefold(), text.casefold()) for key, text in each.setting.items()],
+        lambda each: term.casefold() == DEFAULT and not each.setting,
+        lambda each: term.casefold() == each.facts.get("package manager"),
+        lambda each: names_install(term, each.install),
+    ]
+    return next((found for test in tests if (found := list(filter(test, series)))), [])
+
+
+def _folded(text: str) -> str:
+    return text.strip().casefold().replace("/", "-")

@@ -1,0 +1,119 @@
+"""Hold the runs of a record to the thresholds of the config."""
+
+import re
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from benchenv.base.errors import InputError
+from benchenv.base.names import count, place_of, suggest
+from benchenv.base.quantities import figure, percent, size_text
+from benchenv.config import Threshold
+from benchenv.record.model import Band, Record, Run, Speed, Status
+from benchenv.record.series import AVERAGE, Samples, samples_of
+from benchenv.speed.pairing import names_install
+from benchenv.speed.statistics import bound, within_bound
+
+_MISSED = (
+    "Check the network that was used, the fabric's settings and the telemetry. "
+    "`benchenv compare` shows what differs from a good run."
+)
+
+
+def mismatches(threshold: Threshold, run: Run) -> set[str]:
+    """The keys of a threshold that keep it from a run. The settings of a sweep are meant to differ."""
+    fits = {
+        "benchmark": threshold.benchmark.strip().casefold() == run.benchmark,
+        "install": not threshold.install or names_install(threshold.install, run.install),
+        "nodes": threshold.nodes in (None, run.nodes),
+        "ranks": threshold.ranks in (None, run.ranks),
+        "partition": threshold.partition in (None, run.partition),
+        "buffers": not threshold.buffers or _placement(threshold.buffers) == _placement(run.variant),
+        "sweep": not run.setting and run.timed,
+    }
+    return {name for name, fit in fits.items() if not fit}
+
+
+def judge_thresholds(record: Record, thresholds: Sequence[Threshold], tolerance: float) -> Iterator[Speed]:
+    groups = [each for each in samples_of(record) if not each.series.failed]
+    for threshold in thresholds:
+        planned: dict[object, list[Run]] = {}
+        for run in (run for run in record.runs if not mismatches(threshold, run)):
+            planned.setdefault(_identity(run), []).append(run)
+        if not planned:
+            built = all(build.status == "passed" for build in record.builds) and all(
+                run.status != "skipped" for run in record.runs
+            )
+            status: Status = "failed" if built else "skipped"
+            yield Speed("", threshold.benchmark, "threshold", status, "no run matches it", _where(threshold))
+        for identity, runs in planned.items():
+            first, passed = runs[0], sum(run.status == "passed" for run in runs)
+            own = [each for each in groups if _identity(each.runs[0]) == identity and not each.series.setting]
+            if passed < len(runs):
+                detail = f"not measured in full: {passed} of {count(len(runs), 'run')} passed"
+                yield Speed(first.install, first.benchmark, "threshold", "skipped", detail)
+            elif not own:
+                yield Speed(
+                    first.install, first.benchmark, "threshold", "failed", "it measures nothing", _where(threshold)
+                )
+            else:
+                yield from (_judge(threshold, each, tolerance) for each in own)
+
+
+def _identity(run: Run) -> object:
+    return run.install, run.benchmark, run.variant, run.nodes, run.ranks, run.partition, run.node
+
+
+def _placement(text: str) -> str:
+    text = re.sub(r"\s", "", text).upper()
+    return {"": "HH", "HOST": "HH", "DEVICE": "DD"}.get(text, text)
+
+
+def _where(threshold: Threshold) -> str:
+    return f"Correct the threshold at {place_of(threshold.benchmark).rpartition(': ')[0] or 'fault'}, or the runs."
+
+
+def _judge(threshold: Threshold, samples: Samples, tolerance: float) -> Speed:
+    series = samples.series
+
+    def speed(status: Status, detail: str, remedy: str = "") -> Speed:
+        name = series.key.benchmark or threshold.benchmark
+        return Speed(series.install, name, "threshold", status, detail, remedy, series.key, series.place)
+
+    metric = (threshold.metric or series.main[0]).strip().casefold()
+    if metric not in series.curves:
+        return speed(
+            "failed", f"the runs do not measure {metric}", f"{_where(threshold)} {suggest(metric, series.curves)}"
+        )
+    curve, values = series.curves[metric], samples.values[metric]
+    sizes = series.among(threshold.sizes, values)
+    expected = threshold.quantity.in_unit(curve.unit)
+    if expected is None:
+        return speed("failed", f"{metric} is in {curve.unit}, not in {threshold.quantity.unit}", _where(threshold))
+    if not sizes or any(len(values[size]) < len(samples.runs) for size in sizes):
+        return speed("failed", f"not every run measures {metric} {threshold.sizes}", _where(threshold))
+
+    tolerance = threshold.own_tolerance(tolerance)
+    try:
+        limit = bound(expected, curve.better, tolerance)
+    except InputError as error:
+        return speed("failed", error.cause, _where(threshold))
+    means = {size: fmean(values[size]) for size in sizes}
+    order = sorted(means, key=means.__getitem__, reverse=curve.better == "lower")
+    at = order[-1] if threshold.over == "best" else order[0]
+    value = fmean(means.values()) if threshold.over == "mean" else means[at]
+    if len(sizes) == 1 or metric == AVERAGE:
+        subject = metric + ("" if at is None else f" at {size_text(at)}")
+    elif threshold.over == "mean":
+        subject = f"the mean {metric} {threshold.sizes}"
+    else:
+        extreme = "best" if threshold.over == "best" else "worst"
+        subject = f"the {extreme} {metric} {threshold.sizes}, at {size_text(at or 0)},"
+    passed = within_bound(value, limit, curve.better)
+    sides = ("at least", "below", "less") if curve.better == "higher" else ("at most", "above", "plus")
+    detail = f"{subject} is {figure(value, 5)} {curve.unit} over {count(len(samples.runs), 'run')}, "
+    detail += f"{sides[not passed]} {figure(limit, 5)} ({figure(expected, 5)} {sides[2]} {percent(tolerance)})"
+    bands = tuple(Band(metric, size, expected, limit) for size in (sizes if threshold.over == "each" else [at]))
+    found = speed("passed" if passed else "failed", detail, "" if passed else _MISSED)
+    return replace(found, bands=() if threshold.over == "mean" else bands, measured=True)
