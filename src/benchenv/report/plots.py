@@ -21,7 +21,7 @@ from benchenv.report.wording import one_line
 
 #: Okabe and Ito's, which people with any colour vision can tell apart, with a darker yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#8c7a00")
-BAND_COLOURS = {"baseline": "#6b7c93", "threshold": "#7a3fb0"}
+BAND_COLOURS = {"baseline": "#b8935a", "threshold": "#7a3fb0"}
 GREY = "#c3c9d1"
 
 _INK = "#4a5563"
