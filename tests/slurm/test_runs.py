@@ -257,7 +257,8 @@ if [ "$(wc -l <{tmp_path}/starts)" = 2 ]; then scancel "$SLURM_JOB_ID"; sleep 60
 def test_installs_take_turns_in_one_job_over_a_sweep_of_nodes_and_settings(cli):
     for name in "ab":
         args = scripted(
-            f'[ "$SLURM_PROCID" != 0 ] || echo -n "{name}${{X-}} " >>order.$SLURM_NNODES\n{GOOD}', prefix=name
+            f'[ "$SLURM_PROCID" != 0 ] || echo -n "{name}${{X-}} " >>{Path.cwd()}/order.$SLURM_NNODES\n{GOOD}',
+            prefix=name,
         )
     record = cli(*args, "--prefix", "a", "--nodes", "1,2", "--repeat", 2, "--sweep", "X=1").expect(0).record
     assert [Path(f"order.{nodes}").read_text() for nodes in (1, 2)] == ["b b1 a a1 a1 a b1 b "] * 2

@@ -188,3 +188,11 @@ def test_a_quantity_is_read_or_refused(text):
 def test_a_rounded_size_stands_for_the_one_that_was_asked_for():
     assert read_sizes("32M").among([16777120, 33554400, 67108800], ranks=10) == [33554400]
     assert read_sizes("64").among([8, 16, 32], ranks=8) == []
+
+
+def test_a_repeat_that_died_is_not_passed_over(cli):
+    log_folder("a"), log_folder("b")
+    write(Path("b/5.log"), "")
+    assert "5.log holds no table" in cli("compare", "a", "b").expect(3).stdout
+    write(Path("b/5.log"), nccl_log(sizes=SIZES[:3]))
+    assert "lack sizes" in cli("compare", "a", "b").expect(3).stdout

@@ -54,6 +54,8 @@ def test_a_threshold(run, keys, code, said):
         ("size: 16, value: 1", "is not run at 16 B"),
         ("nodes: 2, value: 1", "no run matches this threshold's nodes"),
         ("ranks: 4, value: 1", "no run matches this threshold's ranks"),
+        ("install: typo, value: 1", "unknown cell or install 'typo'"),
+        ("size: '1:1M', value: 1", "is not run from 1 B to 1 MiB"),
         ("value: fast", "is not a value"),
         ("value: 0", "could never be missed"),
         ("value: 1, tolerance: 0.05", "is not a tolerance"),
@@ -68,7 +70,7 @@ def test_a_threshold_that_could_not_fail_is_refused_before_any_run(run, keys, sa
 
 def test_only_options_may_leave_a_threshold_without_a_run(run, cli):
     other = "thresholds: {benchmark: osu_bw, value: 1}\n"
-    assert "Not judged" in run(other).expect(0).stderr
+    assert "osu_bw on line 2 was not judged" in run(other).expect(0).record["notes"][0]
     write(
         Path("benchenv.yaml"),
         f"installs: {{prefix: osu, mpiexec: ./mpiexec}}\nrun: {{benchmarks: osu_latency}}\n{other}",
@@ -159,3 +161,13 @@ def test_published_figures_are_advice(cli):
 def test_advice_needs_the_same_hardware(cli, gpu, ranks, known):
     log = write(Path("a.log"), nccl_log(gpu=gpu, ranks=ranks, nodes=1))
     assert ("Advice" in cli("report", log).expect(0).stdout) == known
+
+
+def test_fewer_sizes_than_the_baseline_has(cli):
+    cli("baseline", saved("whole", runs()), "--out", "b.json").expect(0)
+    cli("compare", "b.json", write(Path("cut.log"), nccl_log(sizes=[1024]))).expect(3)
+    assert "10 more in the baseline" in cli("compare", "b.json", saved("few", runs(sizes=[1024]))).expect(0).stdout
+    slow = saved("slow", runs(sizes=[1024], time=lambda size: 60))
+    assert "times slower" in cli("baseline", slow, "--out", "b.json").expect(0).stdout
+    assert "faster at 1 of 11 sizes" in cli("compare", "b.json", "whole").expect(0).stdout
+    cli("report", "whole", "--baseline", "b.json", "--out", "b.json").expect(2)

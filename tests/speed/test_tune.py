@@ -3,6 +3,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from support import ROOT, write
 from support.measured import runs, saved
 
@@ -72,3 +73,13 @@ def test_what_it_refuses(cli):
     cli("tune", "two", "--only", "other").expect(2)
     assert rules() == ["mine"]
     cli("tune", "two", "--only", "other", "--force").expect(0)
+
+
+def test_a_setting_that_failed_once_is_never_chosen(cli):
+    def spoiled(run):
+        bad = run.repeat == 1 and run.setting == {"NCCL_ALGO": "Tree", "NCCL_PROTO": "LL"}
+        return replace(run, status="failed") if bad else run
+
+    cli("tune", saved("sweep", map(spoiled, sweep(crossing)))).expect(3)
+    assert [rule.split(",")[3] for rule in rules()] == ["ring"]
+    cli("tune", saved("stopped", sweep(crossing), finished=None)).expect(3)

@@ -1,14 +1,18 @@
 """Reading and writing files, with failures turned into messages."""
 
 import codecs
+import fcntl
 import hashlib
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from benchenv.base.errors import InputError
+
+SCRATCH_SUFFIX = ".tmp"
 
 
 @contextmanager
@@ -43,19 +47,52 @@ def make_dir(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
 
 
-def write_atomically(path: Path, content: str | bytes, *, executable: bool = False) -> None:
-    """A reader sees the old content or the new, never a part."""
+def write_atomically(path: Path, content: str | bytes, *, executable: bool = False, durable: bool = False) -> None:
+    """A reader sees the old content or the new, never a part. If it is `durable`, so does one after a power cut.
+
+    A link is written through, and a device or a pipe is written to: neither is replaced.
+    """
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
-    make_dir(path.parent)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     with explained("write it", path):
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)
+            return
+        real = Path(os.path.realpath(path)) if path.is_symlink() else path
+    make_dir(real.parent)
+    scratch = real.with_name(f".{real.name[:100]}.{os.getpid()}{SCRATCH_SUFFIX}")
+    with explained("write it", path):
+        handle = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o777 if executable else 0o666)
         try:
-            handle = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o777 if executable else 0o666)
             with os.fdopen(handle, "wb") as stream:
                 stream.write(data)
-            scratch.replace(path)
-        finally:
+                if durable:
+                    stream.flush()
+                    os.fsync(handle)
+            scratch.replace(real)
+        except BaseException:
             scratch.unlink(missing_ok=True)
+            raise
+
+
+@contextmanager
+def in_turn(folder: Path) -> Iterator[None]:
+    """Wait for any other benchenv that is updating a file in this folder."""
+    make_dir(folder)
+    with explained("write there", folder):
+        handle = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some parallel file systems are mounted without locks.
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
+
+
+def require_room(folder: Path, size: int) -> None:
+    """Quotas and network file systems tell the truth only when something is written."""
+    with explained("write there", folder), tempfile.TemporaryFile(dir=folder) as probe:
+        probe.write(os.urandom(size))
+        probe.flush()
 
 
 def sha256(data: bytes) -> str:

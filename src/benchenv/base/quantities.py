@@ -39,6 +39,13 @@ class Sizes:
         low = max(rounded, default=self.low)
         return [size for size in known if low <= size and (self.high is None or size <= self.high)]
 
+    def is_spanned_by(self, sizes: Collection[int | None]) -> bool:
+        """Whether a sweep reaches both ends, to within the factor of two between its sizes."""
+        known = [size for size in sizes if size]
+        if self == Sizes() or not known:
+            return True
+        return (not self.low or min(known) < 2 * self.low) and (self.high is None or 2 * max(known) > self.high)
+
     def __str__(self) -> str:
         if self.high is None:
             return f"from {size_text(self.low)}" if self.low else "at all sizes"

@@ -7,6 +7,7 @@ import re
 import shlex
 import types
 import typing
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -38,14 +39,15 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-def load(path: Path, model: type[S]) -> S:
+def load(path: Path, model: type[S], base: Path | None = None) -> S:
+    """Paths in the file start at `base`, or else at its folder."""
     text = decode(read_bytes(path, MAX_BYTES))
     # Text pasted from a web page has no-break spaces where YAML needs plain ones.
     text = re.sub(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda blanks: " " * len(blanks[0]), text)
     root = _compose(text, path)
     if root is None or _is_null(root):
         raise InputError("the file has no settings", place=str(path), fix="Fill it in, or remove it.")
-    return typing.cast(S, _Reader(path).read(root, model, ""))
+    return typing.cast(S, _Reader(path, base or path.parent).read(root, model, ""))
 
 
 def split_words(text: str, place: str) -> tuple[str, ...]:
@@ -79,19 +81,25 @@ def _is_null(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and node.tag.endswith(":null")
 
 
-def _without_none(hint: Any) -> Any:
+def without_none(hint: Any) -> Any:
     if typing.get_origin(hint) in (typing.Union, types.UnionType):
         return next(arg for arg in typing.get_args(hint) if arg is not type(None))
     return hint
 
 
-def _is_struct(hint: Any) -> bool:
+def is_struct(hint: Any) -> bool:
     return isinstance(hint, type) and hasattr(hint, "__struct_fields__")
 
 
+@cache
+def _fields(model: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.name: field for field in msgspec.structs.fields(model)}
+
+
 class _Reader:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, base: Path) -> None:
         self.path = path
+        self.base = base
         self.values = 0
 
     def place(self, node: yaml.Node, key: str) -> str:
@@ -99,13 +107,16 @@ class _Reader:
         return f"{self.path}{line}" + (f": {key}" if key else "")
 
     def located(self, text: str) -> Path:
-        return absolute(Path(text) if text.startswith("~") else self.path.parent / text)
+        return absolute(Path(text) if text.startswith("~") else self.base / text)
 
-    def read(self, node: yaml.Node, hint: Any, key: str) -> Any:
+    def count(self) -> None:
         self.values += 1
         if self.values > MAX_VALUES:
             raise InputError(f"more than the limit of {MAX_VALUES} values, counting aliases", place=str(self.path))
-        hint = _without_none(hint)
+
+    def read(self, node: yaml.Node, hint: Any, key: str) -> Any:
+        self.count()
+        hint = without_none(hint)
         if hint == Words:
             if isinstance(node, yaml.ScalarNode):
                 return split_words(self.scalar(node, str, key), self.place(node, key))
@@ -115,31 +126,46 @@ class _Reader:
             items = node.value if isinstance(node, yaml.SequenceNode) else [node]
             return tuple(self.read(item, args[0], key) for item in items)
         if origin is dict:
+            # Keys that are chosen from a list may differ in letter case and still be the same.
             return {
                 self.read(name, args[0], key): self.read(value, args[1], f"{key}.{text}")
-                for text, (name, value) in self.entries(node, key).items()
+                for text, (name, value) in self.entries(node, key, typing.get_origin(args[0]) is Literal).items()
             }
-        return self.struct(node, hint, key) if _is_struct(hint) else self.scalar(node, hint, key)
+        return self.struct(node, hint, key) if is_struct(hint) else self.scalar(node, hint, key)
 
-    def entries(self, node: yaml.Node, key: str) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+    def entries(
+        self, node: yaml.Node, key: str, fold: bool = False, depth: int = 0
+    ) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+        """With `fold`, keys are in lower case and have _ for -. `<<` merges other mappings in."""
         if not isinstance(node, yaml.MappingNode):
             raise InputError("expected `key: value` entries", place=self.place(node, key))
         found: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        merged: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         for name, value in node.value:
             text = self.scalar(name, str, key)
+            text = text.lower().replace("-", "_") if fold else text
+            if depth:
+                self.count()
+            if name.tag.endswith(":merge"):
+                if depth > MAX_DEPTH:
+                    raise InputError(f"merged deeper than the limit of {MAX_DEPTH} levels", place=self.place(name, key))
+                for other in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    self.count()
+                    merged = self.entries(other, key, fold, depth + 1) | merged
+                continue
             if text in found:
                 first = found[text][0].start_mark.line + 1
                 raise InputError(f"duplicate key {text!r}, first on line {first}", place=self.place(name, key))
             found[text] = name, value
-        return found
+        return merged | found
 
     def struct(self, node: yaml.Node, model: Any, key: str) -> Any:
-        fields = {field.name: field for field in msgspec.structs.fields(model)}
+        fields = _fields(model)
         values = {}
-        for text, (name, value) in ({} if _is_null(node) else self.entries(node, key)).items():
+        for text, (name, value) in ({} if _is_null(node) else self.entries(node, key, fold=True)).items():
             if text not in fields:
                 raise InputError(f"unknown key {text!r}", place=self.place(name, key), fix=_key_hint(text, fields))
-            if not _is_null(value) or _is_struct(_without_none(fields[text].type)):
+            if not _is_null(value) or is_struct(without_none(fields[text].type)):
                 values[text] = self.read(value, fields[text].type, f"{key}.{text}".lstrip("."))
         for field in fields.values():
             if field.required and field.name not in values:
@@ -175,7 +201,7 @@ class _Reader:
 
 def read_scalar(text: str, hint: Any, place: str) -> Any:
     """Convert a value from a file or from the command line."""
-    hint = _without_none(hint)
+    hint = without_none(hint)
     if hint is bool:
         return lookup("value", Name(text, place), _BOOLEANS)
     if typing.get_origin(hint) is Literal:
@@ -192,7 +218,7 @@ def _expected(hint: Any) -> str:
 
 def _key_hint(typed: str, fields: dict[str, msgspec.structs.FieldInfo]) -> str:
     for field in fields.values():
-        section = _without_none(field.type)
-        if _is_struct(section) and typed in section.__struct_fields__:
+        section = without_none(field.type)
+        if is_struct(section) and typed in section.__struct_fields__:
             return f"It belongs under '{field.name}:'."
     return suggest(typed, fields)

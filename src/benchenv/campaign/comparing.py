@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchenv.base.errors import InputError
-from benchenv.base.files import read_bytes, write_atomically
+from benchenv.base.files import in_turn, read_bytes, write_atomically
 from benchenv.base.names import count, lookup
 from benchenv.base.quantities import DEFAULT_TOLERANCE, Sizes, read_sizes
 from benchenv.campaign.reading import Source, read_record, read_result, short_names
@@ -105,7 +105,8 @@ def write_baseline(
     series = select([each for each in series_of(*records) if not each.failed], only)
     if not series:
         raise InputError("there is no passed run with figures to save")
-    save_baseline(baseline_of(series, load_baseline(out) if out.exists() else None), out)
+    with in_turn(out.parent):
+        save_baseline(baseline_of(series, load_baseline(out) if out.exists() else None), out)
     return series
 
 
@@ -125,12 +126,16 @@ class Tuning:
 def tune(paths: Sequence[Source], *, only: Sequence[str] = (), tolerance: float = DEFAULT_TOLERANCE) -> Tuning:
     records = list(map(read_record, paths))
     series = select(series_of(*records), only)
-    tuned, gaps = tune_series(series, tolerance)
     installs = {each.install for each in series}
     runs = [run for record in records for run in record.runs if run.install in installs or not only]
+    # A setting that failed once is no choice, however fast its other runs were.
+    failed = {(_arm(run), run.benchmark, run.nodes) for run in runs if run.status == "failed"}
+    series = [each for each in series if (_arm(each), each.key.benchmark, each.key.nodes) not in failed]
+    tuned, gaps = tune_series(series, tolerance)
     for status in ("failed", "skipped"):
         if labels := list(dict.fromkeys(run_label(run).partition(" #")[0] for run in runs if run.status == status)):
             gaps.append(f"{count(len(labels), 'setting')} had {status} runs: {', '.join(labels[:_LISTED_AT_MOST])}")
+    gaps += ["the sweep was stopped before its end"] * any(record.finished is None for record in records)
     tunable = [each for each in series if tuner_file.collective_of(each.key) and not each.failed]
     ruled = [each for each in tunable if tuner_file.can_express(each.key, each.setting)]
     if not ruled:
@@ -149,13 +154,11 @@ def write_tuner(tuning: Tuning, out: Path, *, force: bool = False) -> None:
 
 
 def _arm(each: Series | Run) -> object:
-    place = each.place if isinstance(each, Series) else each.node or each.partition or ""
-    return each.install, place, *each.setting.items()
+    return each.install, each.place, *each.setting.items()
 
 
 def _stand_in(run: Run) -> Series:
-    place = run.node or run.partition or ""
-    return Series(key=Key(run.suite), install=run.install, setting=run.setting, place=place, curves={})
+    return Series(key=Key(run.suite), install=run.install, setting=run.setting, place=run.place, curves={})
 
 
 def _side(path: Source, overlay: Path | None, name: str) -> _Side:
@@ -181,6 +184,6 @@ def _split(side: _Side, a_only: Sequence[str], b_only: Sequence[str]) -> tuple[_
         series=[each for each in side.series if _arm(each) not in taken],
         runs=[run for run in side.runs if _arm(run) not in taken],
     )
-    if not (rest.series or rest.runs):
+    if not (rest.series or rest.runs) or list(a_only) == list(b_only) != []:
         raise InputError("both sides are the same results", fix="Choose them apart with --a and --b.")
     return (named, rest.narrowed(b_only)) if a_only else (rest, named)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from benchenv._version import __version__
 from benchenv.base.errors import BenchenvError, InputError, ToolError
-from benchenv.base.files import absolute, which, write_atomically
+from benchenv.base.files import absolute, require_room, which, write_atomically
 from benchenv.build.protocol import Installed, When, failed
 from benchenv.campaign import resume as resuming
 from benchenv.campaign.judging import Judging
@@ -41,6 +41,8 @@ from benchenv.slurm.job import require_usable_folder, stored_jobs
 Command = Literal["test", "build", "run"]
 
 _MAX_DIFFERENCES = 50
+# What the first record takes. Earlier results are not moved unless it will fit.
+_ROOM_BYTES, _ROOM_BYTES_EACH = 2**15, 2**10
 
 
 class Progress(Protocol):
@@ -97,7 +99,9 @@ def execute(
         allow_skips=allow_skips,
         github_user=managers.github_user,
         excluded=plan.excluded,
-        fabric=plan.fabric.provenance if plan.fabric else None,
+        share=plan.share,
+        fabric=plan.fabric.provenance if plan.fabric and plan.uses_ccl else None,
+        notes=plan.notes if command != "build" else (),
     )
     when: When = "never" if command == "run" else "always" if rebuild else "if-needed"
 
@@ -114,9 +118,11 @@ def execute(
             resuming.require_no_live_jobs(out, plan.env)
         await_scripts(stored_jobs(out), plan.cluster.allocation if plan.cluster else None, Commands(plan.env))
         write_recipes(recipes, out)
+        require_room(out, _ROOM_BYTES + _ROOM_BYTES_EACH * sum(map(len, plan.runs.values())))
         if not resume:
             set_aside(out)
-        journal = Journal(replace(header, started=earlier.started) if earlier else header, out, plan.redactor)
+        resuming.save(out, saved)
+        journal = Journal(replace(header, started=earlier.started) if earlier else header, out, plan.redactor, earlier)
         campaign = _Campaign(plan, out, journal, progress or _Silent(), command != "build")
         campaign.earlier = (
             {build.cell: build for build in earlier.builds if build.status != "skipped"} if earlier else {}
@@ -124,7 +130,6 @@ def execute(
         finished = False
         try:
             campaign.announce(recipes)
-            resuming.save(out, saved)
             reporter = campaign.reporter()
             if plan.cluster or any(each.container for each in plan.existing):
                 copy_scripts(out)
@@ -171,14 +176,8 @@ class _Campaign:
         self.journal.save()
 
     def check(self, recipes: list[Recipe]) -> None:
-        """EasyBuild's rules are for recipes that it could merge, which the canary's and the host's are not."""
         checked = dict(self.plan.checked)
-        cells = {
-            recipe.cell.name: recipe.location(self.out)
-            for recipe in recipes
-            if recipe.cell.manager == "spack"
-            or not (recipe.cell.given or recipe.cell.suite.bundled or recipe.cell.toolchain.is_host)
-        }
+        cells = {recipe.cell.name: recipe.location(self.out) for recipe in recipes if recipe.cell.is_for_upstream}
         if cells:
             self.progress.started("checking the recipes", self.done, self.total)
             site = self.plan.config.site

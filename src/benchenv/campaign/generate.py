@@ -6,12 +6,11 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
-from benchenv.base.files import decode, read_bytes
-from benchenv.catalog import Catalog, Manager, load_catalog
-from benchenv.catalog.gpus import ACCELS
+from benchenv.base.files import decode, in_turn, read_bytes
+from benchenv.catalog import Manager, load_catalog
 from benchenv.catalog.suites import MANAGERS
-from benchenv.config import Config, Matrix
-from benchenv.plan.cells import Selection, plan_cells
+from benchenv.config import Config
+from benchenv.plan.cells import Selection, default_matrix, plan_cells
 from benchenv.recipes import render_recipe
 from benchenv.recipes.model import FOLDERS
 from benchenv.recipes.spack_environment import ENVIRONMENT_FILE, environment, spec_of
@@ -69,7 +68,8 @@ def generate(
     stale = () if selection else tuple(path for name, files in trees.items() for path in stale_files(files, out, name))
     changed = tuple(path for name, files in trees.items() for path in outdated_files(files, out, name))
     if not check:
-        write_trees(trees, out, force=force)
+        with in_turn(out):
+            write_trees(trees, out, force=force)
     # What holds for a cell under both package managers is said once.
     named = [each for each in cells.excluded if config.matrix or each.unmet]
     excluded = {(each.cell.removesuffix("-spack"), each.reason): each for each in reversed(named)}
@@ -86,12 +86,3 @@ def _earlier_specs(out: Path | None) -> dict[str, None]:
     file = out / FOLDERS["spack"] / ENVIRONMENT_FILE if out else None
     text = decode(read_bytes(file, 2**24)) if file and file.is_file() else ""
     return dict.fromkeys(re.findall(rf"(?m)^  - ({NAMESPACE}\..*)$", text))
-
-
-def default_matrix(catalog: Catalog) -> Matrix:
-    """The three suites on every current generation, with every accelerator."""
-    return Matrix(
-        suites=tuple(name for name, suite in catalog.suites.items() if not suite.bundled),
-        toolchains=tuple(label for label, toolchain in catalog.toolchains.items() if toolchain.default),
-        accelerators=ACCELS,
-    )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchenv.base.errors import InputError
+from benchenv.base.files import in_turn
 from benchenv.campaign.managers import Managers, surveyed
 from benchenv.campaign.scope import Plan
 from benchenv.recipes import Recipe
@@ -15,15 +16,17 @@ def write_lock(plan: Plan, path: Path, *, offline: bool = False, extend: bool = 
     if not plan.cells:
         raise InputError("there is no cell to lock", fix="Name one with --suite, or add a matrix to the config.")
     # A file that is no lock of ours is never overwritten.
-    earlier = load_lock(path).cells if path.exists() else {}
+    if path.exists():
+        load_lock(path)
     with surveyed(plan, offline=offline) as (managers, out):
         cells = {
             recipe.cell.name: locked_cell(recipe, resolved)
             for manager, recipes in managers
             for recipe, resolved in zip(recipes, manager.resolve(recipes, out), strict=True)
         }
-    lock = Lock(LOCK_FORMAT, (earlier if extend else {}) | cells)
-    save_lock(lock, path)
+    with in_turn(path.parent):
+        lock = Lock(LOCK_FORMAT, (load_lock(path).cells if extend and path.exists() else {}) | cells)
+        save_lock(lock, path)
     return lock
 
 

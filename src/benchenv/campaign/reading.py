@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from benchenv._version import __version__
 from benchenv.base.errors import InputError
 from benchenv.base.files import decode, explained
-from benchenv.campaign.logs import STDIN, read_logs
+from benchenv.campaign.logs import STDIN, each_log
+from benchenv.catalog.causes import load_causes
 from benchenv.judge import diagnose
 from benchenv.parse import Log
 from benchenv.record.baseline import Baseline, load_baseline
@@ -20,7 +21,6 @@ from benchenv.record.store import FILE_NAME, cleaned, load_record
 
 Source = str | os.PathLike[str]
 
-_NO_HOST = Host("", "", "", 0)
 _NO_EXIT = Check("exit", "unconfirmed", "a plain log does not show how the program ended")
 # The JSON files of nccl-tests have neither of these keys.
 _OWN_KEY = re.compile(r'"(baseline_format|schema)"\s*:')
@@ -36,8 +36,21 @@ def read_result(path: Source, overlay: Path | None = None, name: str | None = No
         raise InputError("it holds folders of results", place=str(path), fix=f"Name those, such as {inner.parent}.")
     redact = Redactor(os.environ)
     name = name or ("stdin" if path == STDIN else os.fspath(path))
-    runs = _numbered([run for log in read_logs(path, overlay=overlay) for run in _runs(log, name)])
-    return Record(SCHEMA, __version__, "report", "", _NO_HOST, "", runs=tuple(cleaned(run, redact) for run in runs))
+    others: list[Path] = []
+    found: list[Run] = []
+    for log in each_log([path], load_causes(overlay), others):
+        if isinstance(log, InputError):
+            raise log
+        found += _runs(log, name)
+    # A repeat that died before it printed anything leaves such a file.
+    found += [_without_table(name, str(each)) for each in others if each.suffix in (".log", ".out")]
+    runs = _numbered(found)
+    return replace(empty_record(), runs=tuple(cleaned(run, redact) for run in runs))
+
+
+def empty_record() -> Record:
+    """It has no host and no time, because no campaign made it."""
+    return Record(SCHEMA, __version__, "report", "", Host("", "", "", 0), "")
 
 
 def read_record(path: Source, overlay: Path | None = None, name: str | None = None) -> Record:
@@ -73,10 +86,14 @@ def _runs(log: Log, install: str) -> Iterator[Run]:
     run = Run(install, "", "(no table)", "failed" if errors else "passed", 0, nodes=0, log=log.name, findings=findings)
     run = replace(run, reason=errors[0] if errors else "", checks=(_NO_EXIT,))
     if not log.tables:
-        yield run if errors else replace(run, status="skipped", reason=f"{log.name} holds no table")
+        yield run if errors else _without_table(install, log.name)
     for table in log.tables:
         named = {"suite": table.suite, "benchmark": table.benchmark or table.title or "(not named)"}
         yield replace(run, ranks=table.ranks or 0, nodes=len(table.hosts), hosts=table.hosts, tables=(table,), **named)
+
+
+def _without_table(install: str, log: str) -> Run:
+    return Run(install, "", "(no table)", "skipped", 0, reason=f"{log} holds no table", nodes=0, log=log)
 
 
 def _numbered(runs: Sequence[Run]) -> Iterator[Run]:

@@ -3,22 +3,25 @@
 import fcntl
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from benchenv.base.errors import InputError
-from benchenv.base.files import explained, make_dir, write_atomically
+from benchenv.base.files import SCRATCH_SUFFIX, explained, make_dir, write_atomically
+from benchenv.campaign import resume
 from benchenv.campaign.resume import RESUME_FILE
+from benchenv.plan.runs import NOT_REACHED
 from benchenv.record.model import Build, Install, Job, Node, Record, Run
 from benchenv.record.privacy import Redactor
 from benchenv.record.store import FILE_NAME, cleaned, save_record
 from benchenv.report import EASYBUILD_FILE, REPORT_FILES, render_report
 from benchenv.slurm.job import JOBS_FOLDER
 
-_RESULTS = ("logs", JOBS_FOLDER, RESUME_FILE, *REPORT_FILES, EASYBUILD_FILE, FILE_NAME)
+# They are set aside in this order, so that a folder that was left half moved cannot be resumed, and is still ours.
+_RESULTS = (RESUME_FILE, "logs", JOBS_FOLDER, *REPORT_FILES, EASYBUILD_FILE, FILE_NAME)
 # Saving a long record after every short run would take longer than the runs.
 _MAX_SHARE_OF_TIME = 0.02
 
@@ -39,15 +42,26 @@ def locked(out: Path) -> Iterator[None]:
             raise InputError("another benchenv is writing here", place=str(out), fix="Choose another --out.") from None
         except OSError:
             pass  # Some parallel file systems are mounted without locks.
+        with explained("write there", out):
+            for left in out.glob(f".*.[0-9]*{SCRATCH_SUFFIX}"):
+                if left.name[1:].startswith(_RESULTS):
+                    left.unlink()
         yield
 
 
 def require_own(out: Path) -> None:
     """Without a record beside them, files with the names of our results are someone else's."""
     theirs = [name for name in _RESULTS if (out / name).exists()]
-    if theirs and FILE_NAME not in theirs:
+    if theirs and FILE_NAME not in theirs and not _is_first_file(out, theirs):
         cause = f"the folder holds {', '.join(theirs)}, which benchenv did not write"
         raise InputError(cause, place=str(out), fix="Choose another --out.")
+
+
+def _is_first_file(out: Path, present: list[str]) -> bool:
+    """A campaign that was killed at its very start has left only this."""
+    with suppress(InputError):
+        return present == [RESUME_FILE] and bool(resume.load(out))
+    return False
 
 
 def set_aside(out: Path) -> None:
@@ -64,10 +78,20 @@ def set_aside(out: Path) -> None:
                 (out / name).rename(folder / name)
 
 
+def _identity(run: Run) -> object:
+    return *run.identity, run.repeat
+
+
 class Journal:
     """Holds every planned build and run from the start, so that what was never reached shows as not done."""
 
-    def __init__(self, header: Record, out: Path, redact: Redactor) -> None:
+    def __init__(self, header: Record, out: Path, redact: Redactor, earlier: Record | None = None) -> None:
+        """The verdicts of an `earlier` call stay in the record while their runs are judged again."""
+        self._earlier = {
+            _identity(run): run
+            for run in (earlier.runs if earlier else ())
+            if run.status != "skipped" and run.stage == "run"
+        }
         self._redact = redact
         self._header = cleaned(header, self._redact)
         self._out = out
@@ -114,7 +138,10 @@ class Journal:
         self._jobs[job.script] = cleaned(job, self._redact)
 
     def set_runs(self, install: str, runs: list[Run]) -> None:
-        self._runs[install] = [cleaned(run, self._redact) for run in runs]
+        self._runs[install] = [self._kept(cleaned(run, self._redact)) for run in runs]
+
+    def _kept(self, run: Run) -> Run:
+        return self._earlier.get(_identity(run), run) if self._earlier and run.reason == NOT_REACHED else run
 
     def set_run(self, index: int, run: Run) -> Run:
         self._runs[run.install][index] = stored = cleaned(run, self._redact)
@@ -129,7 +156,7 @@ class Journal:
     def close(self, *, finished: bool) -> Record:
         self._header = replace(self._header, finished=now() if finished else None)
         record = self.record
-        save_record(record, self._out)
+        save_record(record, self._out, durable=True)
         for name, kind in REPORT_FILES.items():
             write_atomically(self._out / name, render_report(record, kind))
         return record

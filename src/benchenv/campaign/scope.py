@@ -1,14 +1,14 @@
 """Work out what an invocation covers. Every mistake in the input shows here, before anything is written."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
 
 from benchenv.base.errors import InputError
-from benchenv.base.files import which
+from benchenv.base.files import sha256, which
 from benchenv.base.names import lookup
 from benchenv.campaign.given import given_cells
 from benchenv.campaign.speed import Expectations, expectations_of, held_to
@@ -17,10 +17,10 @@ from benchenv.catalog.causes import Causes, load_causes
 from benchenv.catalog.fabrics import Fabric, load_fabrics
 from benchenv.catalog.gpus import ACCELS
 from benchenv.check import Checked
-from benchenv.config import Config, Existing, Matrix, RunOptions, Slurm
+from benchenv.config import CellPattern, Config, Existing, Matrix, RunOptions, Slurm
 from benchenv.host.facts import probe_host
 from benchenv.host.stack import find_stack
-from benchenv.plan.cells import Cell, Cells, Selection, plan_cells
+from benchenv.plan.cells import Cell, Cells, Selection, default_matrix, plan_cells
 from benchenv.plan.places import Cluster, cluster_places, partitions_for
 from benchenv.plan.runs import (
     MAX_RUNS,
@@ -32,7 +32,8 @@ from benchenv.plan.runs import (
     require_benchmarks,
     too_many_runs,
 )
-from benchenv.record.model import Excluded, Host
+from benchenv.plan.shares import install_names, named, shard_of
+from benchenv.record.model import Excluded, Host, Run, Share
 from benchenv.record.privacy import Redactor
 from benchenv.run.installs import Target, find_launcher, open_existing
 from benchenv.slurm.cluster import probe_cluster
@@ -60,10 +61,29 @@ class Plan:
     cluster: Cluster | None = None
     fabric: Fabric | None = None
     expectations: Expectations = field(default_factory=Expectations)
+    share: Share | None = None
 
     @property
     def slurm(self) -> Slurm:
         return self.config.slurm or Slurm()
+
+    @property
+    def uses_ccl(self) -> bool:
+        return any(spec.benchmark.family.gpu_per_rank for specs in self.runs.values() for spec in specs)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was asked for and does not apply. Each shard of a campaign leaves the others' thresholds to them."""
+        aside = [
+            each.title
+            for each in self.expectations.set_aside
+            if not (self.share and each.title in self.share.elsewhere)
+        ]
+        unused = [name for name, value in (("fabric preset", self.fabric), ("tuner", self.options.tuner)) if value]
+        return (
+            *(f"{title} was not judged, as the options leave its runs out" for title in aside),
+            *(f"the {name} was not used, as no run uses NCCL or RCCL" for name in unused if not self.uses_ccl),
+        )
 
     @property
     def can_use_srun(self) -> bool:
@@ -130,18 +150,23 @@ def make_plan(
     on_slurm = config.slurm is not None or options.needs_cluster
     cluster = probe_cluster(Commands(env), config.slurm or Slurm()) if on_slurm else None
 
-    matrix, installs = config.matrix, config.installs
     checked: dict[str, Checked] = {}
+    installs = config.installs
     if easyconfigs:
         if selection or selection.managers:
             raise InputError("easyconfig files cannot go with --manager, --suite, --version, --toolchain or --accel")
-        archs = selection.gpu_archs or (matrix.gpu_archs if matrix else ())
+        archs = selection.gpu_archs or (config.matrix.gpu_archs if config.matrix else ())
         cells, checked = given_cells(easyconfigs, config.site, catalog, archs)
+    elif config.matrix or installs or selection or selection.cells:
+        cells = matrix_cells(config, selection, catalog)
     else:
-        if matrix is None and (selection or not installs):
-            matrix = Matrix(suites=("canary",)) if selection else host_matrix(config, host, env)
-            installs = installs if selection else found_installs(env)
-        cells = plan_cells(matrix, catalog, selection) if matrix else Cells()
+        cells, installs = plan_cells(host_matrix(config, host, env), catalog, selection), found_installs(env)
+    by_name = dict(zip(install_names(installs), installs, strict=True))
+    share = _share([*(cell.name for cell in cells.cells), *by_name], selection, options)
+    own, is_part = set(share.own), len(share.own) < len(share.planned) or bool(selection.cells)
+    cells = replace(cells, cells=tuple(cell for cell in cells.cells if cell.name in own))
+    installs = tuple(each for name, each in by_name.items() if name in own)
+
     launcher = config.site.mpiexec
     # A launcher that is given by name alone may come with a toolchain's modules.
     if launcher and any("/" in launcher or cell.toolchain.is_host for cell in cells.cells):
@@ -151,22 +176,51 @@ def make_plan(
 
     contents = {cell.name: Contents.of_cell(cell) for cell in cells.cells}
     contents |= {target.name: target.contents for target in existing}
-    require_benchmarks(config.run.benchmarks, list(contents.values()))
+    if not is_part:
+        require_benchmarks(config.run.benchmarks, list(contents.values()))
     _check_args(options, list(contents.values()))
+    _check_tuner(options)
     plan = Plan(config, catalog, host, env, cells.cells, cells.excluded, tuple(existing), options, {}, checked, causes)
     plan = replace(plan, fabric=fabric).on(cluster)
-    _check_tuner(options)
-    return replace(plan, expectations=_for_runs(expectations, plan, narrowed))
+    if options.tuner and not (plan.uses_ccl or is_part or "benchmark" in narrowed):
+        raise InputError("no run uses NCCL or RCCL, so none would load the tuner", place="--tuner (run.tuner)")
 
-
-def _for_runs(expectations: Expectations, plan: Plan, narrowed: Collection[str]) -> Expectations:
-    if not expectations.thresholds:
-        return expectations
-    firsts = ((name, spec) for name, specs in plan.runs.items() for spec in specs if spec.repeat == 1)
-    planned = [(planned_run(name, spec, plan.options), spec) for name, spec in firsts]
-    kept = held_to(expectations.thresholds, planned, narrowed)
+    kept, unmatched = held_to(expectations.thresholds, _first_runs(plan), narrowed)
+    if unmatched and not is_part:
+        raise next(iter(unmatched.values()))
     aside = tuple(each for each in expectations.thresholds if each not in kept)
-    return replace(expectations, thresholds=tuple(kept), set_aside=aside)
+    absent = [name for name in options.benchmarks if not any(name in each.binaries for each in contents.values())]
+    elsewhere = (*(f"the benchmark {name}" for name in absent), *(each.title for each in unmatched))
+    return replace(
+        plan,
+        expectations=replace(expectations, thresholds=tuple(kept), set_aside=aside),
+        share=msgspec.structs.replace(share, elsewhere=elsewhere),
+    )
+
+
+def matrix_cells(config: Config, selection: Selection, catalog: Catalog) -> Cells:
+    """The cells that do not depend on this host. With nothing to go by, they are those of the default matrix."""
+    if config.matrix or selection:
+        return plan_cells(config.matrix or Matrix(suites=("canary",)), catalog, selection)
+    if config.installs:
+        return Cells()
+    matrix = msgspec.structs.replace(default_matrix(catalog), include=(CellPattern("canary"),))
+    return Cells(plan_cells(matrix, catalog, selection, implied=True).cells)
+
+
+def _share(names: Sequence[str], selection: Selection, options: RunOptions) -> Share:
+    """A shard is one of those into which the cells that --cell names are divided."""
+    own = named(names, selection.cells)
+    planned = own if selection.shard else names
+    own = shard_of(own, selection.shard) if selection.shard else own
+    asked = (planned, options.profile, options.benchmarks, options.args, options.repeat, options.nodes, options.sweep)
+    shard = "/".join(map(str, selection.shard or ())) or None
+    return Share(sha256(repr(asked).encode())[:16], tuple(planned), tuple(own), shard)
+
+
+def _first_runs(plan: Plan) -> Iterator[tuple[Run, RunSpec]]:
+    for name, specs in plan.runs.items():
+        yield from ((planned_run(name, spec, plan.options), spec) for spec in specs if spec.repeat == 1)
 
 
 def _check_tuner(options: RunOptions) -> None:

@@ -1,6 +1,6 @@
 """What a campaign is to be held to, and the verdicts on its speed."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,26 +67,26 @@ def expectations_of(config: Config, catalog: Catalog) -> Expectations:
 
 
 def held_to(
-    thresholds: Sequence[Threshold], planned: Sequence[tuple[Run, RunSpec]], narrowed: Collection[str]
-) -> list[Threshold]:
-    """Those that have a run. One that has none is an error, unless only `narrowed` keys keep it from one."""
-    kept = []
+    thresholds: Sequence[Threshold], runs: Iterable[tuple[Run, RunSpec]], narrowed: Collection[str]
+) -> tuple[list[Threshold], dict[Threshold, InputError]]:
+    """Those that have a run, and the error for each that has none. `narrowed` keys may keep one from its runs."""
+    planned = list(runs) if thresholds else []
+    kept, unmatched = [], {}
     for threshold in thresholds:
         misses = [(mismatches(threshold, run), spec) for run, spec in planned]
-        if specs := [spec for keys, spec in misses if not keys]:
-            for spec in specs:
-                _require_measured(threshold, spec)
+        specs = [spec for keys, spec in misses if not keys]
+        for spec in specs:
+            _require_measured(threshold, spec)
+        nearest = min((keys for keys, _ in misses if "benchmark" not in keys), key=len, default={"benchmark"})
+        if specs:
             kept.append(threshold)
-            continue
-        own = [keys for keys, _ in misses if "benchmark" not in keys]
-        nearest = min(own, key=len, default={"benchmark"})
-        if not nearest <= {*narrowed}:
-            raise InputError(
+        elif not nearest <= {*narrowed}:
+            unmatched[threshold] = InputError(
                 f"no run matches this threshold's {' and '.join(sorted(nearest))}",
                 place=place_of(threshold.benchmark).rpartition(".")[0],
                 fix="`benchenv plan` lists the runs. Correct the threshold, or add its run.",
             )
-    return kept
+    return kept, unmatched
 
 
 def _require_metric(threshold: Threshold, tolerance: float) -> None:
@@ -118,7 +118,7 @@ def _require_measured(threshold: Threshold, spec: RunSpec) -> None:
         fix = suggest(metric.name, [each.name for each in own])
         raise InputError(f"{name} does not measure {metric.name}", place=place_of(threshold.metric or ""), fix=fix)
     asked = spec.request.sizes
-    if threshold.size and asked and not threshold.sizes.among([0, *asked]):
+    if threshold.size and asked and not (threshold.sizes.among([0, *asked]) and threshold.sizes.is_spanned_by(asked)):
         raise InputError(
             f"{name} is not run {threshold.sizes}, but {Sizes(asked[0], asked[-1])}",
             place=place_of(threshold.size),

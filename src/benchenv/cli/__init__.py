@@ -10,7 +10,7 @@ import click
 
 from benchenv._version import __version__
 from benchenv.base.errors import BenchenvError
-from benchenv.cli import campaigns, catalog, inspection, logs, recipes, reports, reproducing, speed
+from benchenv.cli import campaigns, catalog, ci, editing, inspection, logs, recipes, reports, reproducing, speed
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -30,6 +30,8 @@ def benchenv() -> None:
 for _command in (
     *campaigns.COMMANDS,
     *catalog.COMMANDS,
+    *ci.COMMANDS,
+    *editing.COMMANDS,
     *inspection.COMMANDS,
     *logs.COMMANDS,
     *recipes.COMMANDS,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 @click.argument("files", nargs=-1, type=options.PATH)
 @options.config
 @options.cells
+@options.share
 @options.building
 @options.running
 @click.option("--check/--no-check", default=True, help="Hold the easyconfigs to upstream's rules. [default: on]")
@@ -33,6 +34,7 @@ def test_command(**flags: Any) -> int:
 @click.argument("files", nargs=-1, type=options.PATH)
 @options.config
 @options.cells
+@options.share
 @options.building
 @options.slurm
 @options.results
@@ -45,6 +47,7 @@ def build_command(**flags: Any) -> int:
 @click.argument("files", nargs=-1, type=options.PATH)
 @options.config
 @options.cells
+@options.share
 @options.running
 @options.slurm
 @options.results

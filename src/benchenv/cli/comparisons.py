@@ -10,7 +10,7 @@ from benchenv.campaign.comparing import Tuning
 from benchenv.record.series import Series, key_text, setting_text
 from benchenv.record.store import to_json
 from benchenv.report.wording import one_line
-from benchenv.speed.compare import Comparison, Pair, Step
+from benchenv.speed.compare import Comparison, Criteria, Pair, Step, judge_pairs
 
 _LISTED_AT_MOST = 20
 
@@ -71,16 +71,22 @@ def _row(step: Step, with_interval: bool) -> list[str]:
     return [size, f"{step.metric} ({step.unit})", *values, *[interval] * with_interval, verdict]
 
 
-def saved_text(saved: Sequence[Series]) -> str:
-    def line(series: Series) -> str:
+def saved_text(saved: Sequence[Series], earlier: Sequence[Series], tolerance: float) -> str:
+    before = {each.identity: each for each in earlier}
+    lines = []
+    for series in saved:
         points = series.curves[series.main[0]].points
-        repeats = min(point.repeats for point in points)
-        spread = f"median spread {percent(median(point.spread for point in points))}" if repeats > 1 else "no spread"
-        return (
-            f"{key_text(series.key)} of {series.arm}: {count(len(points), 'size')}, {count(repeats, 'run')}, {spread}"
+        repeats, spread = min(point.repeats for point in points), median(point.spread for point in points)
+        noise = f"median spread {percent(spread)}" if repeats > 1 else "no spread"
+        lines.append(
+            f"{key_text(series.key)} of {series.arm}: {count(len(points), 'size')}, {count(repeats, 'run')}, {noise}"
         )
-
-    return _text(map(line, saved))
+        if spread > tolerance:
+            lines.append("  warning: that is more than the tolerance, so few verdicts against it will be decided")
+        if old := before.get(series.identity):
+            (pair,) = judge_pairs([(old, series)], Criteria(tolerance, whole=False))
+            lines.append(f"  against the result that it replaces, it is {pair.summary}")
+    return _text(lines)
 
 
 def tuning_text(tuning: Tuning) -> str:
@@ -94,7 +100,7 @@ def tuning_text(tuning: Tuning) -> str:
                 [sizes, gains, setting_text(choice.setting) or "the default: no gain beyond noise and tolerance"]
             )
         lines += [f"{key_text(each.key)} of {each.install} {each.place}".strip(), *_grid(rows), ""]
-    return _text([*lines, *(f"Left out: {gap}" for gap in tuning.gaps)])
+    return _text([*lines, *(f"Incomplete: {gap}" for gap in tuning.gaps)])
 
 
 def _grid(rows: Sequence[Sequence[str]]) -> Iterator[str]:

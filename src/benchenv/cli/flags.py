@@ -1,5 +1,6 @@
 """Lay the command line over the config file."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -9,17 +10,21 @@ from msgspec.structs import asdict, fields, replace
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import absolute
-from benchenv.base.names import Name, place_of
+from benchenv.base.names import Name, unknown
 from benchenv.base.yamlfile import read_scalar, split_words
 from benchenv.catalog.values import Variable
-from benchenv.config import Config, Existing, Matrix, RunOptions, Slurm, load_config
+from benchenv.config import Config, Existing, Matrix, RunOptions, Slurm, Threshold, load_config
 from benchenv.config.model import FILE_NAME
 from benchenv.plan.cells import Selection
+from benchenv.plan.shares import read_shard
+from benchenv.record.privacy import is_secret
 from benchenv.run.containers import runtime_of
 
 if TYPE_CHECKING:
     from benchenv.campaign.scope import Plan
 
+_AXES = {"suites": "suite", "versions": "version", "toolchains": "toolchain", "accelerators": "accel"}
+_AXES |= {"gpu_archs": "gpu-arch", "managers": "manager"}
 # The keys of a threshold that each option can leave without a run.
 _NARROWING = {
     **dict.fromkeys(
@@ -33,7 +38,7 @@ _NARROWING = {
 
 
 def read_config(flags: Mapping[str, Any]) -> Config:
-    path = flags.get("config") or _usual_config()
+    path = config_file(flags)
     if path and not flags.get("config"):
         click.echo(f"Using {path}", err=True)
     return with_judging(load_config(path) if path else Config(), flags)
@@ -54,15 +59,28 @@ def plan_of(flags: Mapping[str, Any], command: str) -> "Plan":
     narrowed = {key for flag, keys in _NARROWING.items() if flags.get(flag) for key in keys}
     plan = make_plan(config, selection, flags.get("files", ()), narrowed=narrowed)
     for threshold in plan.expectations.set_aside:
-        click.echo(f"Not judged, as the options leave its runs out: {place_of(threshold.benchmark)}", err=True)
+        _require_known_install(threshold, flags)
     return plan
+
+
+def _require_known_install(threshold: Threshold, flags: Mapping[str, Any]) -> None:
+    """An option can leave out only what the config has. Any other name is a mistake."""
+    from benchenv.campaign.ci_matrix import work_of
+    from benchenv.speed.pairing import names_install
+
+    if (file := config_file(flags)) and threshold.install:
+        names = [each.name for each in work_of(load_config(file), Selection())]
+        if not any(names_install(threshold.install.rpartition("@")[2], name) for name in names):
+            raise unknown("cell or install", threshold.install, names)
 
 
 def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selection]:
     config = read_config(flags)
-    selection = Selection(
-        *(listed(flags, flag) for flag in ("suite", "version", "toolchain", "accel", "gpu-arch", "manager"))
+    only_the_share = Selection(
+        cells=listed(flags, "cell"), shard=read_shard(Name(flags["shard"], "--shard")) if flags.get("shard") else None
     )
+    axes: dict[str, Any] = {field: listed(flags, flag) for field, flag in _AXES.items()}
+    selection = dataclasses.replace(only_the_share, **axes)
     mpiexec = None if flags.get("mpiexec") is None else Name(flags["mpiexec"], "--mpiexec")
     named = [Existing(prefix=prefix, mpiexec=mpiexec) for prefix in flags.get("prefix", ())]
     named += [Existing(module=split_words(text, "--module"), mpiexec=mpiexec) for text in flags.get("module", ())]
@@ -80,7 +98,7 @@ def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selectio
     if images:
         if named or selection.versions or selection.toolchains:
             raise InputError("it goes with --suite and --accel, and with no other install or cell", place="--image")
-        return replace(config, matrix=None, installs=images), Selection()
+        return replace(config, matrix=None, installs=images), only_the_share
 
     if named and command == "run":
         # Here --suite says which of the install's binaries to test, and no cell is involved.
@@ -91,13 +109,15 @@ def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selectio
                 )
         suites = selection.suites or (None,)
         named = [replace(install, suite=suite) for install in named for suite in suites]
-        return replace(config, matrix=None, installs=tuple(named)), Selection()
+        return replace(config, matrix=None, installs=tuple(named)), only_the_share
     if named and not selection and not config.matrix and not config.installs:
         config = replace(config, matrix=Matrix(suites=("canary",)))
     return replace(config, installs=(*installs, *named)), selection
 
 
-def _usual_config() -> Path | None:
+def config_file(flags: Mapping[str, Any]) -> Path | None:
+    if flags.get("config"):
+        return Path(flags["config"])
     found = [
         path for path in (Path(FILE_NAME), Path(FILE_NAME).with_suffix(".yml")) if path.is_symlink() or path.exists()
     ]
@@ -157,6 +177,10 @@ def _assignment(text: str, option: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"{text!r} has no value", place=option, fix="Write NAME=VALUE.")
+    if is_secret(name, value):
+        raise InputError(
+            f"{name} looks like a secret, and options are stored with the results", place=option, fix="Export it."
+        )
     return read_scalar(name, Variable, option), value
 
 

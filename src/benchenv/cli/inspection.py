@@ -26,6 +26,7 @@ def init_command(file: Path, force: bool, offline: bool) -> int:
 @click.command("doctor")
 @options.config
 @options.cells
+@options.share
 @options.slurm
 def doctor_command(**flags: Any) -> int:
     """Say what was found and what is missing. Exits 2 if the plan needs something that is missing."""
@@ -45,6 +46,7 @@ def doctor_command(**flags: Any) -> int:
 @click.command("plan")
 @options.config
 @options.cells
+@options.share
 @options.running
 @options.slurm
 @options.formats("text", "json")

@@ -37,7 +37,14 @@ def plan_json(plan: Plan) -> str:
         }
         for target in plan.existing
     ]
-    return to_json({"cells": cells, "installs": installs, "excluded": plan.excluded})
+    return to_json(
+        {
+            "cells": cells,
+            "installs": installs,
+            "excluded": plan.excluded,
+            "selected": plan.share.own if plan.share else (),
+        }
+    )
 
 
 def _run_json(spec: RunSpec) -> dict[str, Any]:
@@ -79,6 +86,7 @@ def plan_text(plan: Plan) -> str:
                 words = f"{' '.join(spec.args)}  {setting_text(spec.setting)}"
                 lines.append(f"  run   {spec.benchmark.name:<{width}}  {ranks}  {words}")
         lines += [f"  skip  {', '.join(dict.fromkeys(names))}: {reason}" for reason, names in skips.items()]
+    lines += [f"note {note}" for note in plan.notes]
     lines += [f"leave out {each.cell}: {each.reason}" for each in plan.excluded]
     specs = [spec for specs in plan.runs.values() for spec in specs]
     skipped = sum(bool(spec.skip) for spec in specs)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from benchenv.base.errors import InputError
     from benchenv.parse import Log
 
-_logs = click.argument("logs", metavar="LOG...", nargs=-1, type=options.TEXT)
+_logs = click.argument("logs", metavar="LOG...", nargs=-1, type=options.SOURCE)
 
 
 @click.command("parse")

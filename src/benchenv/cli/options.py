@@ -16,8 +16,23 @@ def _filled(text: str) -> str:
     return text
 
 
+class _File(click.types.FuncParamType):  # type: ignore[type-arg]
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
+        from click.shell_completion import CompletionItem
+
+        return [CompletionItem(incomplete, type="file")]
+
+
+def _names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    from benchenv.cli.completing import names
+
+    return names(context, parameter, start)
+
+
 TEXT = click.types.FuncParamType(_filled)
-PATH: "click.ParamType[Path]" = click.types.FuncParamType(lambda text: Path(_filled(text)))
+#: A path that stays as it was typed, or `-`.
+SOURCE = _File(_filled)
+PATH = _File(lambda text: Path(_filled(text)))
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
@@ -35,6 +50,11 @@ def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
+def _named(option: str, **settings: Any) -> Callable[[F], F]:
+    """An option whose values the shell can complete."""
+    return click.option(option, shell_complete=_names, **settings)
+
+
 def offline(command: F) -> F:
     return click.option("--offline", is_flag=True, help="Download nothing.")(command)
 
@@ -46,12 +66,23 @@ def config(command: F) -> F:
 
 def cells(command: F) -> F:
     return _together(
-        click.option("--suite", multiple=True, metavar="NAME", help="osu, nccl-tests, rccl-tests or canary."),
-        click.option("--version", multiple=True, metavar="VERSION", help="The suite's version."),
-        click.option("--toolchain", multiple=True, metavar="NAME", help="Such as gompi/2025b, or host."),
-        click.option("--accel", multiple=True, metavar="NAME", help="none, cuda or rocm."),
-        click.option("--gpu-arch", multiple=True, metavar="ARCH", help="Such as sm_90 or gfx942."),
-        click.option("--manager", multiple=True, metavar="NAME", help="easybuild or spack."),
+        _named("--suite", multiple=True, metavar="NAME", help="osu, nccl-tests, rccl-tests or canary."),
+        _named("--version", multiple=True, metavar="VERSION", help="The suite's version."),
+        _named("--toolchain", multiple=True, metavar="NAME", help="Such as gompi/2025b, or host."),
+        _named("--accel", multiple=True, metavar="none|cuda|rocm", help="The accelerator."),
+        _named("--gpu-arch", multiple=True, metavar="ARCH", help="Such as sm_90 or gfx942."),
+        _named("--manager", multiple=True, metavar="easybuild|spack", help="The package manager."),
+    )(command)
+
+
+def cell(command: F) -> F:
+    help_text = "Only this cell or install of the plan. It may have * in it."
+    return _named("--cell", multiple=True, metavar="NAME", help=help_text)(command)
+
+
+def share(command: F) -> F:
+    return _together(
+        cell, click.option("--shard", type=TEXT, metavar="I/N", help="Only the Ith of N parts of the plan.")
     )(command)
 
 
@@ -96,16 +127,14 @@ def running(command: F) -> F:
         ),
         click.option("--spec", multiple=True, type=TEXT, metavar="SPEC", help="Test this install of Spack's."),
         click.option("--image", multiple=True, type=TEXT, metavar="IMAGE", help="Test the --suite in this container."),
-        click.option("--runtime", metavar="pyxis|apptainer", help="[default: apptainer for .sif, a folder or a URL]"),
+        _named("--runtime", metavar="pyxis|apptainer", help="[default: apptainer for .sif, a folder or a URL]"),
         click.option("--image-path", type=TEXT, metavar="DIR", help="Where the suite is in it. [default: on its PATH]"),
         click.option("--mount", multiple=True, metavar="SRC[:DST[:ro]]", help="Make a folder visible in it."),
         click.option(
             "--mpiexec", type=TEXT, metavar="PATH", help="The launcher. [default: the install's own, or from PATH]"
         ),
-        click.option(
-            "--profile", metavar="smoke|full", help="A few benchmarks of each family, or all. [default: smoke]"
-        ),
-        click.option("--benchmark", multiple=True, metavar="NAME", help="Run these and not the profile's."),
+        _named("--profile", metavar="smoke|full", help="A few benchmarks of each family, or all. [default: smoke]"),
+        _named("--benchmark", multiple=True, metavar="NAME", help="Run these and not the profile's."),
         click.option("--args", metavar='"..."', help="Replace the benchmarks' default options."),
         click.option(
             "--ranks", metavar="N", help="Ranks, where the benchmark allows. [default: 2, or one for each GPU]"
@@ -114,14 +143,14 @@ def running(command: F) -> F:
         click.option("--timeout", metavar="SECONDS", help="The time limit of each run. [default: 120]"),
         click.option("--nodes", multiple=True, metavar="N", help="Node counts. [default under Slurm: 1,2]"),
         click.option("--gpus-per-node", metavar="N", help="[default: all that the nodes have]"),
-        click.option("--task-per", metavar="gpu|node", help="Processes of nccl-tests and rccl-tests. [default: gpu]"),
+        _named("--task-per", metavar="gpu|node", help="Processes of nccl-tests and rccl-tests. [default: gpu]"),
         click.option(
             "--each-node", is_flag=True, help="Test each node of --nodelist, or of the partition, on its own."
         ),
-        click.option("--launcher", metavar="mpiexec|srun", help="[default: mpiexec, and srun for containers]"),
+        _named("--launcher", metavar="mpiexec|srun", help="[default: mpiexec, and srun for containers]"),
         click.option("--pmi", metavar="TYPE", help="For srun --mpi. [default: what suits the MPI]"),
         click.option("--transport", metavar="NAME", help="The network that NCCL must use between nodes, such as IB."),
-        click.option("--fabric", type=TEXT, metavar="NAME", help="A preset for NCCL and RCCL, such as slingshot."),
+        _named("--fabric", type=TEXT, metavar="NAME", help="A preset for NCCL and RCCL, such as slingshot."),
         click.option("--env", multiple=True, metavar="NAME=VALUE", help="Set a variable for each run."),
         click.option(
             "--sweep",

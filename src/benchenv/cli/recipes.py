@@ -49,7 +49,10 @@ def generate_command(out: Path, check: bool, force: bool, **flags: Any) -> int:
 
 
 @click.command("check")
-@click.argument("files", nargs=-1, required=True, type=options.PATH)
+@click.argument("files", nargs=-1, type=options.PATH)
+@click.option(
+    "--matrix", is_flag=True, help="Generate and check the recipes of the config's matrix, in place of FILES."
+)
 @options.trees
 @options.formats("text", "json")
 @options.config
@@ -58,12 +61,19 @@ def check_command(files: tuple[Path, ...], tree: tuple[Path, ...], output_format
 
     Recipes are Python code, and checking one runs it.
     """
+    from benchenv.campaign.check_matrix import check_matrix
     from benchenv.check import check_files
     from benchenv.cli.findings import findings_json, findings_text
     from benchenv.cli.flags import read_config
 
-    site = read_config(flags).site
-    results = check_files(files, trees=tree, robot_paths=site.robot_paths, overlay=site.overlay, spack=site.spack)
+    if bool(files) == flags["matrix"]:
+        raise click.UsageError("Name either FILES or --matrix.")
+    config = read_config(flags)
+    site = config.site
+    if files:
+        results = check_files(files, trees=tree, robot_paths=site.robot_paths, overlay=site.overlay, spack=site.spack)
+    elif not (results := check_matrix(config, tree)):
+        click.echo("Upstream's rules apply to none of the cells: they are of the canary, or for host.", err=True)
     click.echo(findings_json(results) if output_format == "json" else findings_text(results), nl=False)
     return 0 if all(result.passed for result in results) else 1
 

@@ -12,14 +12,22 @@ if TYPE_CHECKING:
 
 
 @click.command("report")
-@click.argument("paths", metavar="DIR...", nargs=-1, required=True, type=options.TEXT)
-@options.formats("markdown", "easybuild", "junit", "html", "json", "csv")
+@click.argument("paths", metavar="DIR...", nargs=-1, required=True, type=options.SOURCE)
+@options.formats("markdown", "summary", "easybuild", "junit", "html", "json", "csv")
 @click.option("--out", type=options.PATH, metavar="FILE", help="Write it there and not to stdout.")
+@click.option("--into", type=options.PATH, metavar="DIR", help="Write junit.xml, summary.md and report.html there.")
+@click.option(
+    "--plan", type=options.PATH, metavar="FILE", help="The JSON of `matrix` or `plan`. Each cell needs a record."
+)
+@click.option("--builds-only", is_flag=True, help="With --plan: a record of `build` is enough.")
+@click.option("--partial", is_flag=True, help="Do not fail for planned cells that have no record.")
 @click.option("--plots", type=options.PATH, metavar="DIR", help="Also write each plot as a file there.")
 @click.option(
     "--plot-format", type=click.Choice(("svg", "png"), case_sensitive=False), default="svg", show_default=True
 )
-@click.option("--latest", is_flag=True, help="Count only the newest result of each install. The rest make the trend.")
+@click.option(
+    "--latest", is_flag=True, help="Count only the newest result of each build and run. The rest make the trend."
+)
 @click.option("-c", "--config", type=options.PATH, metavar="FILE", help="Also judge by its thresholds and baseline.")
 @options.judging
 @click.option("--user", type=options.TEXT, metavar="NAME", help="For easybuild. [default: EasyBuild's github-user]")
@@ -27,29 +35,38 @@ if TYPE_CHECKING:
 def report_command(paths: tuple[str, ...], output_format: Any, out: Path | None, **flags: Any) -> int:
     """Render or merge records. Exits with their verdict.
 
-    Each DIR is a results folder, a log, or a folder of logs that are repeats.
+    Each DIR is a results folder, a folder of such folders, a log, or a folder of logs that are repeats.
     The easybuild format prints a comment for a pull request, and writes the full report beside the first record.
     """
     from benchenv.base.files import write_atomically
-    from benchenv.campaign.reporting import read_results
+    from benchenv.campaign.reporting import load_planned, read_results
     from benchenv.cli.flags import with_judging
     from benchenv.config import Config, load_config
     from benchenv.record.verdict import verdict
-    from benchenv.report import render_report
+    from benchenv.report import MERGED_FILES, render_report
+    from benchenv.report.wording import one_line
 
     config = with_judging(load_config(flags["config"]) if flags["config"] else Config(), flags)
-    results = read_results(*paths, latest=flags["latest"], config=config)
+    planned = load_planned(flags["plan"]) if flags["plan"] else None
+    choices = {name: flags[name] for name in ("latest", "partial", "builds_only")}
+    results = read_results(*paths, config=config, planned=planned, **choices)
     record = results.record
-    if out and any(out.resolve() in (path.resolve(), path.resolve() / "record.json") for path in map(Path, paths)):
+    inputs = [*map(Path, paths), *filter(None, [config.baseline, flags["config"], flags["plan"]])]
+    if out and (out.name == "record.json" or any(out.resolve() == path.resolve() for path in inputs)) and out.exists():
         raise click.UsageError(f"--out {out} would replace what the report is made from")
     if output_format == "easybuild":
         record = _for_easybuild(record, Path(paths[0]), flags["user"])
-    text = render_report(record, output_format, history=results.history)
-    if out:
-        write_atomically(out, text)
-        click.echo(f"Wrote {out}", err=True)
-    else:
-        options.emit(text)
+    into = flags["into"]
+    if into and (into / "record.json").exists():
+        raise click.UsageError(f"--into {into} would replace the reports of the record there")
+    targets = {into / name: kind for name, kind in MERGED_FILES.items()} if into else {}
+    for file, kind in (targets | ({out: output_format} if out else {})).items():
+        write_atomically(file, render_report(record, kind, history=results.history))
+        click.echo(f"Wrote {file}", err=True)
+    if into:
+        click.echo(one_line(f"{verdict(record).word}: {verdict(record).reason}"))
+    elif not out:
+        options.emit(render_report(record, output_format, history=results.history))
     if flags["plots"]:
         from benchenv.report.plots import plot_files
 

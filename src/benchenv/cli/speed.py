@@ -8,14 +8,14 @@ import click
 
 from benchenv.cli import options
 
-_results = click.argument("paths", metavar="RESULTS...", nargs=-1, required=True, type=options.TEXT)
+_results = click.argument("paths", metavar="RESULTS...", nargs=-1, required=True, type=options.SOURCE)
 _WHICH = "part of an install's name, easybuild or spack, NAME=VALUE of a sweep, default, a node or a partition"
 _only = click.option("--only", multiple=True, type=options.TEXT, metavar="WHICH", help=f"Take only {_WHICH}.")
 
 
 @click.command("compare")
-@click.argument("a", type=options.TEXT)
-@click.argument("b", type=options.TEXT, required=False)
+@click.argument("a", type=options.SOURCE)
+@click.argument("b", type=options.SOURCE, required=False)
 @options.tolerance
 @click.option("--a", "a_only", multiple=True, type=options.TEXT, metavar="WHICH", help=f"Of A, only {_WHICH}.")
 @click.option("--b", "b_only", multiple=True, type=options.TEXT, metavar="WHICH", help="The same for B.")
@@ -70,12 +70,13 @@ def baseline_command(paths: tuple[str, ...], out: Path | None, force: bool, **fl
     from benchenv.campaign.comparing import write_baseline
     from benchenv.cli.comparisons import saved_text
     from benchenv.cli.flags import read_config
-    from benchenv.record.baseline import BASELINE_FILE
+    from benchenv.record.baseline import BASELINE_FILE, load_baseline
 
     config = read_config(flags)
     out = out or config.baseline or Path(BASELINE_FILE)
+    earlier = load_baseline(out).results if out.exists() else ()
     saved = write_baseline(paths, out, only=_terms(flags, "only", "--only"), force=force, overlay=config.site.overlay)
-    options.emit(saved_text(saved))
+    options.emit(saved_text(saved, earlier, config.usual_tolerance))
     click.echo(f"Saved {count(len(saved), 'result')} in {out}. Judge later runs with --baseline {out}.", err=True)
     return 0
 
@@ -86,7 +87,7 @@ def baseline_command(paths: tuple[str, ...], out: Path | None, force: bool, **fl
 @_only
 @click.option("--tolerance", type=options.TEXT, metavar="5%", help="The least gain that is worth a rule. [default: 5%]")
 @click.option("--force", is_flag=True, help="Replace a file that benchenv did not write.")
-@click.option("--allow-skips", is_flag=True, help="Exit 0 and not 3 if some settings had no passed run.")
+@click.option("--allow-skips", is_flag=True, help="Exit 0 and not 3 if some runs failed or are missing.")
 @options.formats("text", "json")
 @options.offline
 def tune_command(paths: tuple[str, ...], out: Path | None, output_format: str, **flags: Any) -> int:

@@ -23,6 +23,7 @@ FILE_NAME = "benchenv.yaml"
 MAX_RANKS = 4096
 MAX_REPEAT = 1000
 MAX_NODES = 4096
+MAX_ENTRIES = 5000
 MAX_SETTINGS = 1000
 
 _Ranks = Annotated[int, Meta(ge=1, le=MAX_RANKS, description=f"a whole number from 1 to {MAX_RANKS}")]
@@ -30,6 +31,7 @@ _Repeat = Annotated[int, Meta(ge=1, le=MAX_REPEAT, description=f"a whole number 
 _Nodes = Annotated[int, Meta(ge=1, le=MAX_NODES, description=f"a whole number from 1 to {MAX_NODES}")]
 _Gpus = Annotated[int, Meta(ge=1, le=128, description="a whole number from 1 to 128")]
 _Transport = Annotated[str, Meta(pattern=r"^\w[\w .-]{0,60}\Z", description="a network's name, such as IB")]
+_Label = Annotated[str, Meta(pattern=r"^[^\n,]{1,255}\Z", description="one label")]
 _Spec = Annotated[
     str, Meta(pattern=r"^[a-z0-9][\w-]*@[^\n]+\Z", description="a spec with a version, such as cuda@12.9.1")
 ]
@@ -62,6 +64,8 @@ class Matrix(Struct, frozen=True):
     managers: tuple[Text, ...] = ()
 
     def __post_init__(self) -> None:
+        if len(self.include) + len(self.exclude) > MAX_ENTRIES:
+            raise InputError(f"include and exclude have more than the limit of {MAX_ENTRIES} entries")
         if not self.suites and not self.include:
             raise InputError("the matrix has no suites", fix="Add a line such as `suites: [osu]`.")
 
@@ -178,6 +182,17 @@ class Site(Struct, frozen=True):
     versions: dict[Component, Number] = {}
 
 
+class Ci(Struct, frozen=True):
+    #: By accelerator: the labels or tags of the runners.
+    runners: dict[Accel, tuple[_Label, ...]] = {}
+    #: Those of the runner that builds, if that is another one. It must share the install prefix with them.
+    build_runner: tuple[_Label, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not all(self.runners.values()):
+            raise InputError("a runner needs at least one label")
+
+
 class Config(Struct, frozen=True):
     matrix: Matrix | None = None
     installs: tuple[Existing, ...] = ()
@@ -189,6 +204,7 @@ class Config(Struct, frozen=True):
     baseline: Path | None = None
     #: For the baseline, and for each threshold that has none.
     tolerance: Text | None = None
+    ci: Ci = Ci()
 
     def __post_init__(self) -> None:
         _ = self.usual_tolerance

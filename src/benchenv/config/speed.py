@@ -1,10 +1,12 @@
 """An entry of `thresholds`."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from benchenv.base.errors import InputError
+from benchenv.base.names import place_of
 from benchenv.base.quantities import Quantity, Sizes, read_quantity, read_sizes, read_tolerance
 from benchenv.base.yamlfile import Text
 
@@ -34,6 +36,12 @@ class Threshold(Struct, frozen=True):
         self.own_tolerance(0)
         if self.sizes != Sizes() and (self.metric or "").strip().lower() == "avg_busbw":
             raise InputError("avg_busbw is of a whole table, so it has no size", fix="Use busbw with `over: mean`.")
+
+    @property
+    def title(self) -> str:
+        """With its line, but not its file, which may lie elsewhere for each shard."""
+        line = re.search(r":(\d+): thresholds", place_of(self.benchmark))
+        return f"the threshold of {self.benchmark}" + (f" on line {line[1]}" if line else "")
 
     @property
     def quantity(self) -> Quantity:

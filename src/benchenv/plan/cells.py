@@ -8,11 +8,13 @@ from pathlib import Path
 from benchenv.base.errors import InputError
 from benchenv.base.names import place_of
 from benchenv.catalog import Accel, Benchmark, Catalog, Manager, Suite, Toolchain
-from benchenv.catalog.gpus import PLATFORM
+from benchenv.catalog.gpus import ACCELS, PLATFORM
 from benchenv.catalog.suites import MANAGERS, Rule
 from benchenv.catalog.values import within
 from benchenv.config import CellPattern, Matrix
 from benchenv.record.model import Excluded
+
+MAX_CELLS = 10_000
 
 _AXES = ("suites", "versions", "toolchains", "accelerators", "managers")
 
@@ -71,6 +73,11 @@ class Cell:
         return [each for each in self.benchmarks if each.name in self.suite.smoke]
 
     @property
+    def is_for_upstream(self) -> bool:
+        """Whether upstream's rules apply to its recipe. EasyBuild would not merge the canary's, or one for `host`."""
+        return self.manager == "spack" or not (self.given or self.suite.bundled or self.toolchain.is_host)
+
+    @property
     def name(self) -> str:
         if self.given:
             return self.given.path.stem
@@ -94,6 +101,9 @@ class Selection:
     accelerators: tuple[str, ...] = ()
     gpu_archs: tuple[str, ...] = ()
     managers: tuple[str, ...] = ()
+    #: These two take a part of the plan, and change no axis.
+    cells: tuple[str, ...] = ()
+    shard: tuple[int, int] | None = None
 
     def __bool__(self) -> bool:
         return any((self.suites, self.versions, self.toolchains, self.accelerators))
@@ -104,10 +114,13 @@ def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = N
     selection = selection if selection is not None else Selection()
     # The matrix is expanded on its own first, so that its mistakes show whatever is selected.
     whole = _cross(matrix, Selection(managers=MANAGERS), catalog)
+    # Each entry is looked up by the axes that it names, so that many entries cost no more than few.
+    unwanted_by = {_wanted(pattern, catalog): pattern for pattern in reversed(matrix.exclude)}
+    present = {key for cell in whole if unwanted_by for key in _patterns_of(cell)}
     for pattern in matrix.exclude:
         if pattern.gpu_archs:
             raise InputError("exclude cannot name gpu_archs", place=_place(pattern), fix="Use include to set them.")
-        if not [cell for cell in whole if _matches(cell, pattern, catalog)]:
+        if _wanted(pattern, catalog) not in present:
             raise InputError("this entry matches no cell of the matrix", place=_place(pattern))
     included = [
         _included(pattern, matrix, selection, catalog, manager)
@@ -126,7 +139,7 @@ def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = N
     impossible: list[tuple[Cell, str]] = []
     unwanted: list[tuple[Cell, str]] = []
     for cell in crossed:
-        if patterns := [pattern for pattern in matrix.exclude if _matches(cell, pattern, catalog)]:
+        if patterns := [unwanted_by[key] for key in _patterns_of(cell) if key in unwanted_by] if unwanted_by else []:
             unwanted.append((cell, f"excluded by {_place(patterns[0]) or 'the matrix'}"))
         elif reason := _obstacle(cell, catalog):
             impossible.append((cell, reason))
@@ -150,6 +163,15 @@ def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = N
         reasons = "\n".join(f"  {each.cell}: {each.reason}" for each in excluded[:20])
         raise InputError("the selection matches no cell that can be built", fix=reasons)
     return Cells(tuple(cells.values()), tuple(each for each in excluded if each.cell not in cells))
+
+
+def default_matrix(catalog: Catalog) -> Matrix:
+    """The three suites on every current generation, with every accelerator."""
+    return Matrix(
+        suites=tuple(name for name, suite in catalog.suites.items() if not suite.bundled),
+        toolchains=tuple(label for label, toolchain in catalog.toolchains.items() if toolchain.default),
+        accelerators=ACCELS,
+    )
 
 
 def _is_worth_naming(cell: Cell) -> bool:
@@ -176,6 +198,12 @@ def _cross(matrix: Matrix, selection: Selection, catalog: Catalog) -> list[Cell]
         if len(suites) != 1:
             raise InputError("a version needs exactly one suite", place="--version", fix="Add --suite.")
         versions = {name: list(map(suite.version, selection.versions)) for name, suite in suites.items()}
+    pairs = sum(len(set(versions.get(name, ()))) or 1 for name in suites) * len(toolchains)
+    if pairs * (len(accels) or 1) * len(_managers(matrix, selection, catalog)) + len(matrix.include) > MAX_CELLS:
+        raise InputError(
+            f"the matrix has more than the limit of {MAX_CELLS} combinations", fix="Split it over several configs."
+        )
+    archs = tuple(dict.fromkeys(archs))
     cells = [
         replace(_cell(suite, version, toolchain, accel, archs, catalog), manager=manager)
         for suite, toolchain in product(suites.values(), toolchains.values())
@@ -249,20 +277,27 @@ def _selected(cell: Cell, selection: Selection, catalog: Catalog) -> bool:
     if selection.managers and cell.manager not in map(catalog.manager, selection.managers):
         return False
     return not selection or any(
-        _matches(cell, CellPattern(suite, version, toolchain, accel), catalog)
+        _wanted(CellPattern(suite, version, toolchain, accel), catalog) in _patterns_of(cell)
         for suite, version, toolchain, accel in product(*(axis or ("",) for axis in axes))
     )
 
 
-def _matches(cell: Cell, pattern: CellPattern, catalog: Catalog) -> bool:
-    # Look every name up before comparing any, so that a misspelt one is always reported.
+def _wanted(pattern: CellPattern, catalog: Catalog) -> tuple[str | None, ...]:
+    """Its axes in the catalog's spelling, with None for any."""
     suite = catalog.suite(pattern.suite) if pattern.suite else None
-    toolchain = catalog.toolchain(pattern.toolchain) if pattern.toolchain else cell.toolchain
-    accel = catalog.accel(pattern.accel) if pattern.accel else cell.accel
-    manager = catalog.manager(pattern.manager) if pattern.manager else cell.manager
-    version = suite.version(pattern.version) if suite and pattern.version else pattern.version or cell.version
-    wanted = ((suite or cell.suite).name, version, toolchain.label, accel, manager)
-    return wanted == (cell.suite.name, cell.version, cell.toolchain.label, cell.accel, cell.manager)
+    return (
+        suite.name if suite else None,
+        suite.version(pattern.version) if suite and pattern.version else pattern.version or None,
+        catalog.toolchain(pattern.toolchain).label if pattern.toolchain else None,
+        catalog.accel(pattern.accel) if pattern.accel else None,
+        catalog.manager(pattern.manager) if pattern.manager else None,
+    )
+
+
+def _patterns_of(cell: Cell) -> list[tuple[str | None, ...]]:
+    """Every result of `_wanted` that matches the cell."""
+    axes = (cell.suite.name, cell.version, cell.toolchain.label, cell.accel, cell.manager)
+    return list(product(*((value, None) for value in axes)))
 
 
 def _place(pattern: CellPattern) -> str:

@@ -27,14 +27,22 @@ class Baseline(Struct, frozen=True):
 
 
 def baseline_of(results: Iterable[Series], earlier: Baseline | None = None) -> Baseline:
-    """Results replace those of the same key, install, setting and place in an `earlier` one, which keeps the rest."""
-    kept = {each.identity: each for each in (*(earlier.results if earlier else ()), *map(_trimmed, results))}
+    """Results replace the same sizes of the same key, install, setting and place. An `earlier` one keeps the rest."""
+    kept = {each.identity: each for each in (earlier.results if earlier else ())}
+    for series in map(_trimmed, results):
+        curves = dict(kept[series.identity].curves) if series.identity in kept else {}
+        for name, curve in series.curves.items():
+            points = {point.size: point for point in (*curves.get(name, curve).points, *curve.points)}
+            curves[name] = replace(curve, points=tuple(sorted(points.values(), key=lambda point: point.size or 0)))
+        kept[series.identity] = replace(series, curves=curves)
     return Baseline(BASELINE_FORMAT, __version__, tuple(kept.values()))
 
 
 def save_baseline(baseline: Baseline, path: Path) -> None:
     """Each size has one line, so that a diff shows what has moved."""
-    write_atomically(path, _POINT.sub(lambda point: f"{{{' '.join(point[0][1:-1].split())}}}", to_json(baseline)))
+    write_atomically(
+        path, _POINT.sub(lambda point: f"{{{' '.join(point[0][1:-1].split())}}}", to_json(baseline)), durable=True
+    )
 
 
 def load_baseline(path: Path) -> Baseline:

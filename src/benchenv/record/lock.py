@@ -46,7 +46,9 @@ class Lock(Struct, frozen=True):
 
 
 def save_lock(lock: Lock, path: Path) -> None:
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(lock, order="deterministic"), indent=2) + b"\n")
+    write_atomically(
+        path, msgspec.json.format(msgspec.json.encode(lock, order="deterministic"), indent=2) + b"\n", durable=True
+    )
 
 
 def load_lock(path: Path) -> Lock:

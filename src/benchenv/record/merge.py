@@ -8,6 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from benchenv.record.model import Build, Job, Part, Record, Run
+from benchenv.record.shards import with_builds_joined
 from benchenv.record.verdict import verdict
 
 E = TypeVar("E", Build, Run, Job)
@@ -19,7 +20,10 @@ def merge(records: Mapping[str, Record], folders: Mapping[str, str]) -> Record:
     """Both are by a short name. `folders` are where the paths in each record start."""
     if len(records) == 1:
         return next(iter(records.values()))
-    seen = Counter(name for record in records.values() for name in subject_names(record))
+    records = dict(zip(records, with_builds_joined(list(records.values())), strict=True))
+    # A name is taken twice only by two builds, or by two sets of runs.
+    built = Counter(build.cell for record in records.values() for build in record.builds)
+    seen = built | Counter(name for record in records.values() for name in {run.install for run in record.runs})
     days = Counter(record.started[:10] for record in records.values())
     parts = []
     for label, record in records.items():
@@ -37,6 +41,8 @@ def merge(records: Mapping[str, Record], folders: Mapping[str, str]) -> Record:
         finished=None if any(each.finished is None for each in parts) else max(each.finished or "" for each in parts),
         allow_skips=all(each.allow_skips for each in with_skips or parts),
         tools=_tools(parts),
+        share=None,
+        notes=tuple(dict.fromkeys(note for each in parts for note in each.notes)),
         fabric="; ".join(dict.fromkeys(each.fabric for each in parts if each.fabric)) or None,
         excluded=tuple(dict.fromkeys(one for each in parts for one in each.excluded)),
         nodes=tuple({node.name: node for each in parts for node in each.nodes}.values()),
@@ -46,31 +52,40 @@ def merge(records: Mapping[str, Record], folders: Mapping[str, str]) -> Record:
 
 
 def newest(records: Mapping[str, Record]) -> dict[str, Record]:
-    """Each cell and install stays only in the last record that has it."""
-    last = {
-        name: label
-        for label in sorted(records, key=lambda label: records[label].started)
-        for name in subject_names(records[label])
-    }
-    return {
-        label: _only(record, {name for name, own in last.items() if own == label})
+    """Each build and run stays only in the last record that has carried it out. What was not tried again stays."""
+    last: dict[object, tuple[bool, str, str]] = {}
+    for label, record in records.items():
+        entries: list[Build | Run] = [*record.builds, *record.runs]
+        for entry in entries:
+            rank = entry.status != "skipped", record.started, label
+            last[_identity(entry)] = max(rank, last.get(_identity(entry), rank))
+    kept = {
+        label: _only(record, {key for key, rank in last.items() if rank[2] == label})
         for label, record in records.items()
-        if label in last.values() or not subject_names(record)
     }
+    return {label: each for label, each in kept.items() if subject_names(each) or not subject_names(records[label])}
+
+
+def _identity(entry: Build | Run) -> object:
+    return entry.cell if isinstance(entry, Build) else entry.identity
 
 
 def subject_names(record: Record) -> list[str]:
     return list(dict.fromkeys([*(build.cell for build in record.builds), *(run.install for run in record.runs)]))
 
 
-def _only(record: Record, names: set[str]) -> Record:
+def _only(record: Record, identities: set[object]) -> Record:
+    runs = tuple(each for each in record.runs if _identity(each) in identities)
+    kinds = {(run.install, run.benchmark, nodes) for run in runs for nodes in (run.nodes, None)}
     return replace(
         record,
-        builds=tuple(each for each in record.builds if each.cell in names),
-        installs=tuple(each for each in record.installs if each.name in names),
-        runs=tuple(each for each in record.runs if each.install in names),
-        speed=tuple(each for each in record.speed if each.install in names or not each.install),
-        advice=tuple(each for each in record.advice if each.install in names),
+        builds=tuple(each for each in record.builds if _identity(each) in identities),
+        installs=tuple(each for each in record.installs if any(each.name == kind[0] for kind in kinds)),
+        runs=runs,
+        speed=tuple(
+            s for s in record.speed if not s.install or (s.install, s.benchmark, s.key and s.key.nodes) in kinds
+        ),
+        advice=tuple(a for a in record.advice if (a.install, a.key.benchmark, a.key.nodes) in kinds),
     )
 
 

@@ -233,7 +233,7 @@ class Run(Struct, frozen=True):
     ranks: int
     repeat: int = 1
     reason: str = ""
-    stage: Literal["load", "run"] = "run"
+    stage: Literal["load", "run", "merge"] = "run"
     argv: tuple[str, ...] = ()
     exit_status: int | None = None
     seconds: float | None = None
@@ -256,6 +256,16 @@ class Run(Struct, frozen=True):
     setting: dict[str, str] = {}
     environment: dict[str, str] = {}
     timed: bool = True
+
+    @property
+    def place(self) -> str:
+        return self.node or self.partition or ""
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What its repeats have in common."""
+        shape = self.nodes, self.ranks, self.partition, self.node
+        return self.install, self.benchmark, self.variant, *shape, *self.setting.items()
 
 
 class Key(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -315,6 +325,17 @@ class Advice(Struct, frozen=True):
     measured: float | None = None
 
 
+class Share(Struct, frozen=True):
+    """The cells and installs that an invocation took on, of those that were planned. Shards have one `campaign`."""
+
+    campaign: str
+    planned: tuple[str, ...]
+    own: tuple[str, ...]
+    shard: str | None = None
+    #: The benchmarks and thresholds that were asked for, and that have no run here.
+    elsewhere: tuple[str, ...] = ()
+
+
 class Part(Struct, frozen=True):
     """One of the records or logs that a record was merged from."""
 
@@ -348,3 +369,6 @@ class Record(Struct, frozen=True):
     speed: tuple[Speed, ...] = ()
     advice: tuple[Advice, ...] = ()
     parts: tuple[Part, ...] = ()
+    share: Share | None = None
+    #: What was asked for and did not apply.
+    notes: tuple[str, ...] = ()

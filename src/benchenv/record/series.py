@@ -101,7 +101,7 @@ def samples_of(*records: Record) -> list[Samples]:
         context = _Context(record)
         for run in record.runs:
             for key, rows in _measurements(run, context).items():
-                failed, place = run.status != "passed", run.node or run.partition or ""
+                failed, place = run.status != "passed", run.place
                 series = Series(
                     key=key, install=run.install, setting=run.setting, place=place, failed=failed, curves={}
                 )

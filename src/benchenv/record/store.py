@@ -48,18 +48,14 @@ def to_json(value: Any) -> str:
     return msgspec.json.format(msgspec.json.encode(value), indent=2).decode() + "\n"
 
 
-def save_record(record: Record, folder: Path) -> None:
-    write_atomically(folder / FILE_NAME, to_json(record))
+def save_record(record: Record, folder: Path, *, durable: bool = False) -> None:
+    write_atomically(folder / FILE_NAME, to_json(record), durable=durable)
 
 
 def load_record(path: str | os.PathLike[str]) -> Record:
     """Read a record from its file or its folder."""
     file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
     return load_versioned(file, Record, "record", "schema", SCHEMA, MAX_BYTES)
-
-
-def record_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Record)}
 
 
 def cleaned(entry: S, redact: Callable[[str], str]) -> S:

@@ -18,9 +18,11 @@ class Verdict:
 
 
 def verdict(record: Record) -> Verdict:
-    if failed := _tally(record, "failed"):
+    failed, absent = _tally(record, "failed"), sum(run.stage == "merge" for run in record.runs)
+    if failed or absent:
         nodes = ", ".join(dict.fromkeys(run.node for run in record.runs if run.node and run.status == "failed"))
-        return Verdict("FAILED", f"{failed} failed" + (f", on {nodes}" if nodes else ""))
+        reasons = [f"{failed} failed" + (f", on {nodes}" if nodes else "")] if failed else []
+        return Verdict("FAILED", "; ".join(reasons + [f"no record of {count(absent, 'planned cell')}"] * bool(absent)))
     if record.finished is None:
         queued = sum(job.state == "SUBMITTED" for job in record.jobs)
         return Verdict(
@@ -40,7 +42,7 @@ def verdict(record: Record) -> Verdict:
 
 def _tally(record: Record, status: str) -> str:
     builds = sum(build.status == status for build in record.builds)
-    runs = sum(run.status == status for run in record.runs)
+    runs = sum(run.status == status and run.stage != "merge" for run in record.runs)
     # A check that was skipped did not apply, or was turned off.
     checks = sum(build.check == status != "skipped" for build in record.builds)
     speeds = sum(each.status == status for each in record.speed)

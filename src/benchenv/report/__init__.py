@@ -7,20 +7,22 @@ from benchenv.base.names import unknown
 from benchenv.record.model import Record
 from benchenv.record.store import to_json
 
-Format = Literal["markdown", "easybuild", "easybuild-full", "junit", "html", "json", "csv"]
+Format = Literal["markdown", "summary", "easybuild", "easybuild-full", "junit", "html", "json", "csv"]
 
 #: The reports that are written beside each record.
 REPORT_FILES: dict[str, Format] = {"report.md": "markdown", "junit.xml": "junit"}
+#: Those that the last job of a pipeline publishes.
+MERGED_FILES: dict[str, Format] = {"junit.xml": "junit", "summary.md": "summary", "report.html": "html"}
 #: The full report that the `easybuild` comment refers to.
 EASYBUILD_FILE = "easybuild-report.md"
 
 
 def render_report(record: Record, format: Format = "markdown", *, history: Sequence[Record] = ()) -> str:
     """Records from several dates in `history` give the HTML page a trend."""
-    if format == "markdown":
-        from benchenv.report.markdown import render_markdown
+    if format in ("markdown", "summary"):
+        from benchenv.report.markdown import render_markdown, render_summary
 
-        return render_markdown(record)
+        return render_markdown(record) if format == "markdown" else render_summary(record)
     if format in ("easybuild", "easybuild-full"):
         from benchenv.report.easybuild import render_comment, render_full
 

@@ -10,6 +10,7 @@ from benchenv.report import wording
 from benchenv.report.markup import bullets, code, escaped, grid
 from benchenv.report.subjects import Subject, subjects
 
+_MAX_SUMMARY_BYTES = 1_000_000
 _AS_CODE = ("Recipe", "Spec", "Hash", "Module", "Environment", "Preset and tuner")
 
 
@@ -26,6 +27,17 @@ def render_markdown(record: Record) -> str:
     for subject in groups:
         blocks += _details(subject)
     return "\n\n".join(blocks) + "\n"
+
+
+def render_summary(record: Record) -> str:
+    """What a CI service shows with a job: no tables of measurements, and within GitHub's limit of 1 MiB."""
+    groups = subjects(record)
+    overview = _overview(record, sorted(groups, key=lambda each: each.status != "failed"))
+    text = "\n\n".join([*overview, *_failures(groups), *_speed(record), *_left_out(record)]) + "\n"
+    if len(text.encode()) <= _MAX_SUMMARY_BYTES:
+        return text
+    kept = text.encode()[:_MAX_SUMMARY_BYTES].decode(errors="ignore").rpartition("\n")[0]
+    return f"{kept}\n\nThis summary is cut short. The HTML report has everything.\n"
 
 
 def _overview(record: Record, groups: list[Subject]) -> Iterator[str]:
@@ -51,6 +63,7 @@ def _overview(record: Record, groups: list[Subject]) -> Iterator[str]:
         f"Part {part.path}: {wording.describe_host(part.host) if part.host else 'plain logs'}" for part in record.parts
     ]
     lines += [f"Tools: {', '.join(tools)}", *([f"Fabric preset: {record.fabric}"] if record.fabric else [])]
+    lines += [f"Note: {note}" for note in record.notes]
     if record.started:
         lines.append(
             f"Started {record.started}, " + (f"finished {record.finished}" if record.finished else "not finished")

@@ -16,13 +16,12 @@ _COLUMNS_OF_VALUE = ("metric", "value", "unit", "better")
 
 def render_csv(record: Record) -> str:
     def keys(run: Run) -> list[str]:
-        place = run.node or run.partition or ""
         return [
             run.install,
             run.variant,
             setting_text(run.setting),
             str(run.nodes or ""),
-            place,
+            run.place,
             str(run.repeat),
             run.status,
         ]

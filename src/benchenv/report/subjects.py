@@ -78,6 +78,8 @@ class Subject:
 
     @property
     def ran(self) -> str:
+        if any(run.stage == "merge" for run in self.runs):
+            return "no record"
         if not self.launched:
             return "not run"
         counts = Counter(run.status for run in self.runs)
@@ -126,6 +128,8 @@ class Subject:
         return "; ".join(filter(None, [*parts, f"fast enough: {self.fast}" * bool(self.speed)]))
 
     def _built_and_ran(self) -> str:
+        if self.ran == "no record":
+            return f"{self.built}, and no record of its runs" if self.build else self.runs[-1].reason
         if self.build and self.build.status != "passed":
             return f"{self.built}: {self.build.reason}"
         if not self.launched:

@@ -29,6 +29,7 @@ def summary(record: Record, folder: Path) -> Text:
     for subject in groups:
         lines += _failures(subject, folder)
     lines += map(_line, wording.node_results(record.runs))
+    lines += [_line(f"Note: {note}", "yellow") for note in record.notes]
     result = verdict(record)
     lines.append(_line(f"{result.word}: {result.reason}", f"bold {STYLES[result.word.lower()]}"))
     lines.append(_line("Results: " + "  ".join(str(folder / name) for name in (*REPORT_FILES, FILE_NAME))))

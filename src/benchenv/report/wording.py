@@ -39,8 +39,10 @@ def failure_of(entry: Build | Run, folder: Path = Path()) -> Failure:
     stage = entry.stage if isinstance(entry, Run) else "build" + (f", in the {entry.step} step" if entry.step else "")
     shell = "sbatch" if isinstance(entry, Run) and entry.scheduler == "slurm" else "bash"
     rerun = f"{shell} {shlex.quote(str(folder / entry.script))}" if entry.script else "the same benchenv command"
-    from_a_log = isinstance(entry, Run) and entry.log and not entry.script and entry.stage == "run"
-    return Failure(stage, entry.findings, str(folder / entry.log) if entry.log else None, "" if from_a_log else rerun)
+    never_run_here = stage == "merge" or (stage == "run" and entry.log and not entry.script)
+    return Failure(
+        stage, entry.findings, str(folder / entry.log) if entry.log else None, "" if never_run_here else rerun
+    )
 
 
 def speed_failure(speed: Speed) -> Failure:

@@ -3,7 +3,7 @@
 import time
 
 from benchenv.base import process
-from benchenv.base.files import write_atomically
+from benchenv.base.files import require_room, write_atomically
 from benchenv.run.launch import SCRIPTS, Launch, Preparer, Result
 
 _FACTS_FILE = "node.txt"
@@ -25,6 +25,8 @@ def run_here(launch: Launch, preparer: Preparer) -> None:
         write_atomically(facts, process.capture([*node, "facts"], env=env).stdout)
     started = time.time()
     outcome = process.run_logged(argv, launch.log, env=env, timeout=preparer.options.timeout)
+    # A log that a full disk has cut short must not become the verdict of its run.
+    require_room(launch.log.parent, 2**13)
     launch.save(
         Result(outcome.exit_status, started, started + outcome.seconds, outcome.stopped_by or "", nodes=facts.name)
     )

@@ -37,7 +37,10 @@ def judge_baseline(series: Sequence[Series], baseline: Baseline, tolerance: floa
 
 
 def _detail(pair: Pair) -> str:
-    gaps = [gap.replace("only B has", "the baseline lacks") for gap in pair.gaps]
+    gaps = [
+        gap.replace("only B has", "the baseline lacks").replace("only A has", "only the baseline has")
+        for gap in pair.gaps
+    ]
     single = ["one sample a side, so judged by the tolerance alone"] if pair.repeats == (1, 1) else []
     unknown = [f"unconfirmed that both had the same {', '.join(pair.unconfirmed)}"] if pair.unconfirmed else []
     return "; ".join([pair.summary, *gaps, *single, *unknown])

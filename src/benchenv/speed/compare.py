@@ -167,9 +167,13 @@ def _pair(a: Series, b: Series, matches: Sequence[_Match], criteria: Criteria, t
         values = (one.mean, other.mean, found.ratio, found.interval, found.outcome, found.repeats_needed, found.coarse)
         steps.setdefault(main, []).append(Step(one.size, metric, curve.unit, *values))
     matched = {(each.main, each.a.size) for each in matches}
-    sides = {"B": b} | ({"A": a} if criteria.whole else {})
+    # A plain log does not show which sizes were asked for, so it may have been cut short.
+    sides = {"B": b} | ({"A": a} if criteria.whole or b.environment is None else {})
     gaps = [text for side, series in sides.items() for text in _gaps(side, _points(series, criteria), matched)]
+    for side, points in (("A", [each.a for each in matches] * criteria.whole), ("B", [each.b for each in matches])):
+        gaps += [f"some runs of {side} lack sizes that others have"] * (len({point.repeats for point in points}) > 1)
     flat = [step for own in steps.values() for step in own]
+    sizes, done = len({size for _, size in _points(a, criteria)}), {step.size for step in flat}
     repeats = min((each.a.repeats for each in matches), default=0), min((each.b.repeats for each in matches), default=0)
     return Pair(
         b.key,
@@ -177,7 +181,8 @@ def _pair(a: Series, b: Series, matches: Sequence[_Match], criteria: Criteria, t
         b.arm,
         repeats,
         _worst(step.verdict for step in flat),
-        _summary(flat, criteria.tolerance),
+        _summary(flat, criteria.tolerance)
+        + f"; {sizes - len(done)} more in the baseline were not run" * (len(done) < sizes and not criteria.whole),
         {name: tuple(own) for name, own in steps.items()},
         tuple(pairing.changes(a, b)),
         tuple(pairing.unconfirmed(a.key, b.key)),
@@ -206,6 +211,8 @@ def _summary(steps: Sequence[Step], tolerance: float) -> str:
     sizes = f"{len({step.size for step in own})} of {count(len({step.size for step in steps}), 'size')}"
     where = "" if steps[0].size is None else f" at {sizes}"
     if outcome == "same":
+        if any(step.ratio * (1 - tolerance) > 1 for step in own):
+            return f"no slower by more than {percent(tolerance)}{where}, and perhaps faster"
         return f"the same within {percent(tolerance)}{where}"
     if outcome == "undecided":
         return f"undecided{where}: {_remedy(own)}"

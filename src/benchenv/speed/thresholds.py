@@ -7,7 +7,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from benchenv.base.errors import InputError
-from benchenv.base.names import count, place_of, suggest
+from benchenv.base.names import count, suggest
 from benchenv.base.quantities import figure, percent, size_text
 from benchenv.config import Threshold
 from benchenv.record.model import Band, Record, Run, Speed, Status
@@ -40,7 +40,7 @@ def judge_thresholds(record: Record, thresholds: Sequence[Threshold], tolerance:
     for threshold in thresholds:
         planned: dict[object, list[Run]] = {}
         for run in (run for run in record.runs if not mismatches(threshold, run)):
-            planned.setdefault(_identity(run), []).append(run)
+            planned.setdefault(run.identity, []).append(run)
         if not planned:
             built = all(build.status == "passed" for build in record.builds) and all(
                 run.status != "skipped" for run in record.runs
@@ -49,7 +49,7 @@ def judge_thresholds(record: Record, thresholds: Sequence[Threshold], tolerance:
             yield Speed("", threshold.benchmark, "threshold", status, "no run matches it", _where(threshold))
         for identity, runs in planned.items():
             first, passed = runs[0], sum(run.status == "passed" for run in runs)
-            own = [each for each in groups if _identity(each.runs[0]) == identity and not each.series.setting]
+            own = [each for each in groups if each.runs[0].identity == identity]
             if passed < len(runs):
                 detail = f"not measured in full: {passed} of {count(len(runs), 'run')} passed"
                 yield Speed(first.install, first.benchmark, "threshold", "skipped", detail)
@@ -61,17 +61,13 @@ def judge_thresholds(record: Record, thresholds: Sequence[Threshold], tolerance:
                 yield from (_judge(threshold, each, tolerance) for each in own)
 
 
-def _identity(run: Run) -> object:
-    return run.install, run.benchmark, run.variant, run.nodes, run.ranks, run.partition, run.node
-
-
 def _placement(text: str) -> str:
     text = re.sub(r"\s", "", text).upper()
     return {"": "HH", "HOST": "HH", "DEVICE": "DD"}.get(text, text)
 
 
 def _where(threshold: Threshold) -> str:
-    return f"Correct the threshold at {place_of(threshold.benchmark).rpartition(': ')[0] or 'fault'}, or the runs."
+    return f"Correct {threshold.title}, or the runs."
 
 
 def _judge(threshold: Threshold, samples: Samples, tolerance: float) -> Speed:
@@ -91,7 +87,11 @@ def _judge(threshold: Threshold, samples: Samples, tolerance: float) -> Speed:
     expected = threshold.quantity.in_unit(curve.unit)
     if expected is None:
         return speed("failed", f"{metric} is in {curve.unit}, not in {threshold.quantity.unit}", _where(threshold))
-    if not sizes or any(len(values[size]) < len(samples.runs) for size in sizes):
+    if (
+        not sizes
+        or not threshold.sizes.is_spanned_by(values)
+        or any(len(values[size]) < len(samples.runs) for size in sizes)
+    ):
         return speed("failed", f"not every run measures {metric} {threshold.sizes}", _where(threshold))
 
     tolerance = threshold.own_tolerance(tolerance)

@@ -18,7 +18,8 @@ fabrics:
         date: 2026-05
         library: nccl
         env: {CUDA_DEVICE_ORDER: PCI_BUS_ID}
-      - source: Azure's node health checks; coreweave/nccl-tests for the fault on H100 up to NCCL 2.18.1
+      # coreweave/nccl-tests reports a fault on H100 up to NCCL 2.18.1.
+      - source: Azure's node health checks
         date: 2026-05
         library: nccl
         versions: {nccl: ">2.18.1"}
@@ -52,7 +53,7 @@ fabrics:
     description: AMD Pensando Pollara, with the ANP plugin. The NIC firmware of the host must match that of an image
     transport: [RCCL-ANP, ROCM-IB, IB]
     settings:
-      - source: "ROCm/container-toolkit#96 and ROCm/cvs, which agree"
+      - source: "ROCm/container-toolkit#96 and ROCm/cvs"
         date: 2026-08
         library: rccl
         env:
@@ -74,7 +75,8 @@ fabrics:
           NCCL_GDRCOPY_ENABLE: 0
           RCCL_GDR_FLUSH_GPU_MEM_NO_RELAXED_ORDERING: 0
           UCX_UNIFIED_MODE: y
-      - source: "ROCm/container-toolkit#96; ROCm/cvs has 0, 0 and 1"
+      # ROCm/cvs has 0, 0 and 1 for these.
+      - source: "ROCm/container-toolkit#96"
         date: 2026-02
         library: rccl
         env: {NCCL_IB_TC: 96, NCCL_IB_FIFO_TC: 184, NCCL_NET_OPTIONAL_RECV_COMPLETION: 0}
@@ -91,7 +93,8 @@ fabrics:
           FI_CXI_DEFAULT_CQ_SIZE: 131072
           FI_CXI_DISABLE_HOST_REGISTER: 1
           FI_MR_CACHE_MONITOR: userfaultfd
-      - source: the same three; HPE says to leave it unset on one node
+      # HPE says to leave it unset on one node.
+      - source: eth-cscs/cscs-docs, HewlettPackard/shs-ccl-docs and the Isambard docs
         date: 2026-08
         between_nodes: true
         env: {NCCL_NET: AWS Libfabric}
@@ -126,7 +129,8 @@ fabrics:
           FI_CXI_RDZV_GET_MIN: 0
           FI_CXI_RDZV_EAGER_SIZE: 0
           HSA_FORCE_FINE_GRAIN_PCIE: 1
-      - source: ccl_env.sh of HewlettPackard/shs-ccl-docs. SLURM_NETWORK stands for srun --network
+      # SLURM_NETWORK stands for srun --network.
+      - source: ccl_env.sh of HewlettPackard/shs-ccl-docs
         date: 2026-08
         between_nodes: true
         env: {FI_CXI_RDZV_PROTO: alt_read, SLURM_NETWORK: disable_rdzv_get}

@@ -24,6 +24,10 @@ causes:
     meaning: NCCL or RCCL did not use the network that run.transport or the fabric preset names.
     remedy: Check that the network's plugin and libraries load on every node. Setting NCCL_NET makes NCCL say why not.
 
+  - name: no-record
+    meaning: A cell was planned, and none of the merged records has it.
+    remedy: Look at the job that was to test it, and name its results too. If it is left out on purpose, add --partial.
+
   - name: tuner-not-used
     meaning: NCCL or RCCL went on without the tuner plugin that was asked for, or the plugin without its rules.
     remedy: >-

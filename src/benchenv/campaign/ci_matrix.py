@@ -1,0 +1,122 @@
+"""The jobs of a plan, as GitHub Actions and GitLab take them."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import yaml
+
+from benchenv.base.errors import InputError
+from benchenv.campaign.scope import matrix_cells
+from benchenv.catalog import Accel, load_catalog
+from benchenv.config import Config, Existing
+from benchenv.plan.cells import Selection
+from benchenv.plan.jobs import CiJob, Work, divide
+from benchenv.plan.shares import install_names, named
+
+Service = Literal["github", "gitlab"]
+
+#: GitHub allows a matrix 256 jobs. A GitLab pipeline has two for each and a report, and stays within 200.
+MAX_JOBS: dict[Service, int] = {"github": 256, "gitlab": 99}
+# A job's output on GitHub has 1 MB, counted in UTF-16.
+_MAX_GITHUB_CHARACTERS = 500_000
+
+
+def work_of(config: Config, selection: Selection) -> list[Work]:
+    """Nothing is looked up on this machine: the runners that do the work are elsewhere."""
+    catalog = load_catalog(config.site.overlay)
+    work = [Work(cell.name, cell.accel) for cell in matrix_cells(config, selection, catalog).cells]
+    installs = zip(install_names(config.installs), config.installs, strict=True)
+    work += [Work(name, _accel(each), builds=False) for name, each in installs]
+    chosen = set(named([each.name for each in work], selection.cells))
+    return [each for each in work if each.name in chosen]
+
+
+def render_matrix(
+    work: Sequence[Work], config: Config, service: Service, shards: int | None = None, args: Sequence[str] = ()
+) -> str:
+    """`args` are the options with which a job makes the same plan."""
+    jobs = divide(work, min(shards or MAX_JOBS[service], MAX_JOBS[service]))
+    return _github(jobs, config, args) if service == "github" else _gitlab(jobs, config, args)
+
+
+def _accel(install: Existing) -> Accel:
+    """By its keys, or else by what its name says."""
+    if install.accel:
+        return install.accel
+    name = " ".join(map(str, [install.suite, install.prefix, *install.module, install.spec, install.image])).lower()
+    return "rocm" if re.search("rocm|rccl", name) else "cuda" if re.search("cuda|nccl", name) else "none"
+
+
+def _runner(config: Config, service: Service, accel: Accel) -> list[str]:
+    usual = [] if accel == "none" else [accel]
+    if service == "github":
+        return list(config.ci.runners.get(accel, ["self-hosted", *usual] if usual else ["ubuntu-latest"]))
+    return list(config.ci.runners.get(accel, usual))
+
+
+def _build_runner(config: Config, service: Service, accel: Accel) -> list[str]:
+    return list(config.ci.build_runner) or _runner(config, service, accel)
+
+
+def _args(job: CiJob, args: Sequence[str]) -> str:
+    return shlex.join([*args, "--cell", ",".join(job.cells)])
+
+
+def _github(jobs: Sequence[CiJob], config: Config, args: Sequence[str]) -> str:
+    include = [
+        {
+            "name": job.name,
+            "cell": ",".join(job.cells),
+            "accel": job.accel,
+            "builds": job.builds,
+            "runner": _runner(config, "github", job.accel),
+            "build_runner": _build_runner(config, "github", job.accel),
+            "args": _args(job, args),
+        }
+        for job in jobs
+    ]
+    text = json.dumps({"include": include}, separators=(",", ":"))
+    if len(text) > _MAX_GITHUB_CHARACTERS:
+        raise InputError(
+            "the matrix is larger than the 1 MB that a job's output may have", fix="Narrow it with --suite."
+        )
+    return f"{text}\n"
+
+
+def _gitlab(jobs: Sequence[CiJob], config: Config, args: Sequence[str]) -> str:
+    """A child pipeline. GitLab fails one that has no job."""
+    if not jobs:
+        return yaml.safe_dump({"nothing to test": {"script": ['echo "No cell has changed."']}})
+    pipeline: dict[str, Any] = {
+        # Without this, GitLab leaves all these jobs out of a pipeline for a merge request.
+        "workflow": {"rules": [{"when": "always"}]},
+        "stages": ["build", "run", "report"],
+        "default": {"before_script": ['eval "${BENCHENV_SETUP:-}"']},
+    }
+    for job in jobs:
+        name = job.name[:120]
+        for command in ["build"] * job.builds + ["run"]:
+            out = f"results/{command}-{job.name}"
+            runner = (_build_runner if command == "build" else _runner)(config, "gitlab", job.accel)
+            needs = [{"job": f"build {name}", "artifacts": False}] if command == "run" and job.builds else []
+            pipeline[f"{command} {name}"] = {
+                "stage": command,
+                **({"tags": runner} if runner else {}),
+                "needs": needs,
+                "script": [
+                    f"benchenv {command} {_args(job, args)} --out {out} ${{BENCHENV_{command.upper()}_OPTIONS:-}}"
+                ],
+                "artifacts": {"when": "always", "paths": [f"{out}/record.json", f"{out}/logs"]},
+            }
+    planned = json.dumps({"selected": [name for job in jobs for name in job.cells]})
+    # It needs no job by name, which GitLab allows for only 50. It gets the artifacts of all the earlier stages.
+    pipeline["report"] = {
+        "stage": "report",
+        "when": "always",
+        "script": [f"echo {shlex.quote(planned)} >plan.json", "benchenv report results --plan plan.json --into report"],
+        "artifacts": {"when": "always", "paths": ["report"], "reports": {"junit": "report/junit.xml"}},
+    }
+    return yaml.safe_dump(pipeline, sort_keys=False, width=2**30)

@@ -1,0 +1,44 @@
+"""Divide cells among the jobs of a CI service."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchenv.base.errors import InputError
+from benchenv.catalog import Accel
+
+
+@dataclass(frozen=True)
+class Work:
+    """A cell, or an install, which needs no build."""
+
+    name: str
+    accel: Accel
+    builds: bool = True
+
+
+@dataclass(frozen=True)
+class CiJob:
+    name: str
+    accel: Accel
+    builds: bool
+    cells: tuple[str, ...]
+
+
+def divide(work: Sequence[Work], most: int) -> list[CiJob]:
+    """A job for each, or `most` shards. A shard has one accelerator, so that one kind of runner suits it."""
+    if len(work) <= most:
+        return [CiJob(each.name, each.accel, each.builds, (each.name,)) for each in work]
+    groups: dict[tuple[Accel, bool], list[str]] = {}
+    for each in work:
+        groups.setdefault((each.accel, each.builds), []).append(each.name)
+    if len(groups) > most:
+        cause = f"the plan needs {len(groups)} kinds of job: cells and installs of each accelerator go apart"
+        raise InputError(cause, place="--shards", fix=f"Allow {len(groups)} or more.")
+    shards = dict.fromkeys(groups, 1)
+    for _ in range(most - len(groups)):
+        shards[max(groups, key=lambda kind: len(groups[kind]) / shards[kind])] += 1
+    jobs = []
+    for (accel, builds), names in groups.items():
+        total, kind = shards[accel, builds], ("host" if accel == "none" else accel) + "-installs" * (not builds)
+        jobs += [CiJob(f"{kind}-{at + 1}-of-{total}", accel, builds, tuple(names[at::total])) for at in range(total)]
+    return jobs
