@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# What the tests need on top of ci/setup.sh: the linters, the GPU compilers, Slurm, Apptainer, Chromium
-# and a second modules tool.
+# What the tests need on top of ci/setup.sh: the linters, the GPU compilers, Slurm, Apptainer, Chromium,
+# actionlint and a second modules tool.
 
 # Debian 12 has hipcc but no RCCL. Debian 13's header is enough to compile against; its library needs a newer glibc.
 fetch_rccl_header() {
@@ -42,5 +42,6 @@ set_up_tests() {
     # Debian's Environment Modules cannot be installed beside its Lmod.
     conda_install "$STATE/environment-modules" environment-modules || complete=false
     conda_install "$STATE/apptainer" apptainer || complete=false
+    conda_install "$STATE/actionlint" actionlint || complete=false
     if $complete; then mark_done tests; fi
 }

@@ -38,8 +38,9 @@ def causes() -> Iterator[str]:
 
 def commands() -> Iterator[str]:
     """An option that means the same in several commands is described once."""
-    found = {name: command for name, command in benchenv.commands.items() if not isinstance(command, click.Group)}
-    found |= {f"catalog {name}": command for name, command in benchenv.commands["catalog"].commands.items()}
+    found = {name: benchenv.get_command(None, name) for name in benchenv.list_commands(None)}
+    catalog = found.pop("catalog")
+    found |= {f"catalog {name}": command for name, command in catalog.commands.items()}
     users: dict[tuple[str, str], list[str]] = {}
     for name, command in sorted(found.items()):
         context = click.Context(command, info_name=name)

@@ -1,3 +1,3 @@
-from benchenv.cli import main
+from benchenv.cli import program
 
-main()
+program()

@@ -1,6 +1,7 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
+import click
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,7 +20,7 @@ AWKWARD = st.lists(
 
 
 def every_report(whole):
-    return [summary(whole, Path()).plain, render_report(whole, "markdown"), render_report(whole, "junit")]
+    return [click.unstyle(summary(whole, Path())), render_report(whole, "markdown"), render_report(whole, "junit")]
 
 
 @pytest.mark.parametrize(
@@ -62,4 +63,4 @@ def test_text_stays_text(text):
     whole = record(runs=[run("failed", text, text)])
     printable = "".join(char if char.isprintable() else " " for char in text)
     assert ElementTree.fromstring(render_report(whole, "junit")).find(".//failure").get("message") == printable
-    assert printable in summary(whole, Path()).plain
+    assert printable in click.unstyle(summary(whole, Path()))

@@ -11,11 +11,11 @@ from support import causes, require, write
 from support.logs import GPU_HOST, nccl, osu, spec
 
 from benchenv import parse_log
+from benchenv.base.ldd import Libraries
 from benchenv.config import Site
 from benchenv.host.stack import find_stack
 from benchenv.judge import judge_run
 from benchenv.judge.install import Inspection
-from benchenv.parse.nodes import Libraries
 from benchenv.record.model import Gpu
 from benchenv.run.elf import read_program
 

@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from support import causes, write
 from support.logs import GPU_HOST, INFO, judge, nccl, spec
 from support.measured import LATENCY, stand_in
@@ -118,7 +119,7 @@ def test_a_preset_can_accept_several_networks(network, state):
         GPU_HOST,
         transport=" or ".join(load_fabrics()["pollara"].transport),
     )
-    run = dataclasses.replace(run, place=dataclasses.replace(run.place, nodes=2))
+    run = dataclasses.replace(run, place=replace(run.place, nodes=2))
     checks = judge(run, f"{INFO}Using network {network}\n{nccl()}").checks
     assert {check.name: check.state for check in checks}["transport"] == state
 

@@ -100,10 +100,10 @@ def sha256(data: bytes) -> str:
 
 
 def file_sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with explained("read it", path), path.open("rb") as stream:
-        while block := stream.read(2**20):
-            digest.update(block)
+    digest, block = hashlib.sha256(), memoryview(bytearray(2**18))
+    with explained("read it", path), path.open("rb", buffering=0) as stream:
+        while size := stream.readinto(block):
+            digest.update(block[:size])
     return digest.hexdigest()
 
 

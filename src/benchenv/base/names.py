@@ -53,6 +53,11 @@ def lookup(kind: str, typed: str, choices: Mapping[str, T]) -> T:
     raise unknown(kind, typed, choices)
 
 
+def names_part(typed: str, name: str) -> bool:
+    """`gompi/2025b` is a part of `canary-1.0-gompi-2025b`."""
+    return typed.strip().casefold().replace("/", "-") in name.casefold().replace("/", "-")
+
+
 def clip(text: str, length: int) -> str:
     """Shorten text between words. A word cut in two could be a secret that is then no longer recognised."""
     return text if len(text) <= length else f"{text[:length].rpartition(' ')[0]} ...".lstrip()

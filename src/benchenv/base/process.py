@@ -6,16 +6,18 @@ import subprocess
 import tempfile
 import threading
 import time
-import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, TYPE_CHECKING, Literal
 
-import psutil
+from msgspec import Struct
 
 from benchenv.base.files import explained, make_dir
+
+# Most commands leave no process behind, and then psutil is never imported.
+if TYPE_CHECKING:
+    import psutil
 
 MAX_OUTPUT_BYTES = 256 * 2**20
 
@@ -27,16 +29,14 @@ _WATCH_SECONDS = 0.1
 StopReason = Literal["time limit", "output limit"]
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     #: Negative for death by a signal; 126 or 127, as in a shell, if the program could not be started.
     exit_status: int
     seconds: float
     stopped_by: StopReason | None = None
 
 
-@dataclass(frozen=True)
-class Captured:
+class Captured(Struct, frozen=True):
     ok: bool
     stdout: str
     stderr: str
@@ -53,6 +53,8 @@ def run_logged(
 
 def stop_writers(log: Path) -> None:
     """End what a `run_logged` whose caller was killed has left running."""
+    import psutil
+
     orphans, place = [], log.resolve()
     for each in psutil.process_iter():
         with suppress(OSError, psutil.Error):
@@ -85,7 +87,7 @@ def _supervise(
     timeout: float | None,
     cwd: Path | None,
 ) -> Outcome:
-    token = uuid.uuid4().hex
+    token = os.urandom(16).hex()
     started = time.monotonic()
     try:
         child = subprocess.Popen(
@@ -125,9 +127,11 @@ def _supervise(
 
 def _end_tree(session: int, token: str) -> None:
     """Ask, then force, everything that the command started to end. A second Ctrl-C waits until that is done."""
-    members = _members(session, token)
-    if not members:
+    if not _pids(session, token):
         return
+    import psutil
+
+    members = _members(session, token)
     for signum in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
         for member in members:
             with suppress(psutil.Error):
@@ -141,18 +145,39 @@ def _end_tree(session: int, token: str) -> None:
             return
 
 
-def _members(session: int, token: str) -> set[psutil.Process]:
-    """The live processes in the command's session or with its marker, and their descendants."""
+def _pids(session: int, token: str) -> list[int]:
+    """Of the processes in the command's session or with its marker. This runs after every run, so it avoids pathlib."""
+    found = []
+    for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):  # noqa: PTH208
+        try:
+            # Most processes of a node are the kernel's, which are in session 0.
+            if not (own := os.getsid(pid)):
+                continue
+            if own != session:
+                with open(f"/proc/{pid}/environ", "rb", buffering=0) as stream:  # noqa: PTH123
+                    if token.encode() not in stream.readall():
+                        continue
+        except OSError:
+            continue
+        found.append(pid)
+    return found
+
+
+def _members(session: int, token: str) -> "set[psutil.Process]":
+    """Those of `_pids` that are alive, and their descendants."""
+    import psutil
+
     found = set()
-    for pid in psutil.pids():
+    for pid in _pids(session, token):
         with suppress(OSError, psutil.Error):
-            if os.getsid(pid) == session or token.encode() in Path(f"/proc/{pid}/environ").read_bytes():
-                process = psutil.Process(pid)
-                found.update([process, *process.children(recursive=True)])
+            process = psutil.Process(pid)
+            found.update([process, *process.children(recursive=True)])
     return set(filter(_is_alive, found))
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def _is_alive(process: "psutil.Process") -> bool:
+    import psutil
+
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:

@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import place_of
@@ -22,8 +23,7 @@ _UNITS = (
 )
 
 
-@dataclass(frozen=True)
-class Sizes:
+class Sizes(Struct, frozen=True):
     """A range of message sizes in bytes, with both ends."""
 
     low: int = 0
@@ -54,8 +54,7 @@ class Sizes:
         return f"from {size_text(self.low)} to {size_text(self.high)}" if self.low else f"up to {size_text(self.high)}"
 
 
-@dataclass(frozen=True)
-class Quantity:
+class Quantity(Struct, frozen=True):
     number: float
     unit: str = ""
 
@@ -96,6 +95,13 @@ def read_quantity(text: str) -> Quantity:
         fix = "Write a number, with a unit if you like: GB/s, MB/s, Gb/s, us, ms or %."
         raise InputError(f"{text[:200]!r} is not a value", place=place_of(text), fix=fix)
     return Quantity(float(found[1]), found[3])
+
+
+def bound(expected: float, better: str, tolerance: float) -> float:
+    """The worst value that is within the tolerance."""
+    if better == "higher" and tolerance >= 1:
+        raise InputError(f"with a tolerance of {percent(tolerance)} no bandwidth could fail", fix="Use less than 100%.")
+    return expected * (1 - tolerance if better == "higher" else 1 + tolerance)
 
 
 def size_text(size: int) -> str:

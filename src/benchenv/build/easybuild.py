@@ -1,6 +1,5 @@
 """Build cells with the real `eb`."""
 
-import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -103,7 +102,7 @@ class EasyBuild:
     def locate(self, recipe: Recipe, out: Path) -> Installed | None:
         install = self.place_of(recipe, out)
         if stamp := read_stamp(install.prefix):
-            return dataclasses.replace(install, settings=_lockable(stamp.inputs))
+            return replace(install, settings=_lockable(stamp.inputs))
         return install if Path(self._places[str(recipe.location(out))].module_file).is_file() else None
 
     def resolve(self, recipes: Sequence[Recipe], out: Path) -> list[Resolved]:

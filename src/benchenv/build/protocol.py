@@ -1,26 +1,28 @@
 """What a package manager must do, and what both do alike."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal, Protocol
+from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from msgspec import Struct
 from msgspec.structs import replace
 
 from benchenv.base import process
 from benchenv.host.modules import Loader
-from benchenv.recipes.model import Recipe
 from benchenv.record.lock import Resolved
 from benchenv.record.model import Build, Finding
 
+if TYPE_CHECKING:
+    from benchenv.recipes.model import Recipe
 #: `never` only looks for an earlier build. `always` also replaces an install that benchenv did not make.
 When = Literal["never", "if-needed", "always"]
 #: Runs a build's script elsewhere, with this environment. A finding says why it could not.
 Runner = Callable[[Path, Mapping[str, str]], process.Outcome | Finding]
 
 
-@dataclass(frozen=True)
-class Installed:
+class Installed(Struct, frozen=True):
     """Where a built cell is, and how to load it."""
 
     prefix: Path

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from benchenv.base.errors import BenchenvError
 from benchenv.base.files import absolute
 from benchenv.build.easybuild import EasyBuild
 from benchenv.build.protocol import Installed
 from benchenv.campaign.managers import surveyed
+from benchenv.campaign.on_slurm import batches
 from benchenv.campaign.remote_build import build_job
-from benchenv.campaign.schedulers import batches, in_turns
+from benchenv.campaign.schedulers import in_turns
 from benchenv.campaign.scope import Plan
 from benchenv.campaign.targets import in_order, open_installed, prepare
 from benchenv.host.modules import Loader

@@ -1,7 +1,7 @@
 """Carry a plan out: generate, build, run, judge, record."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -10,23 +10,15 @@ from msgspec.structs import replace
 from benchenv._version import __version__
 from benchenv.base.errors import BenchenvError, InputError, ToolError
 from benchenv.base.files import absolute, require_room, which, write_atomically
-from benchenv.build.protocol import Installed, When, failed
+from benchenv.build.protocol import Installed, When
 from benchenv.campaign import resume as resuming
 from benchenv.campaign.judging import Judging
-from benchenv.campaign.locking import deviations, require_listed
-from benchenv.campaign.managers import Managers, find_managers
-from benchenv.campaign.remote_build import remote_runner
 from benchenv.campaign.results import Journal, locked, now, require_own, set_aside
-from benchenv.campaign.schedulers import Local, OnSlurm, Planned, Reporter, Scheduler
+from benchenv.campaign.schedulers import Local, Planned, Reporter, Scheduler
 from benchenv.campaign.scope import Plan
 from benchenv.campaign.targets import in_order, open_installed, prepare
-from benchenv.campaign.verify import drifts_since_build, seal
-from benchenv.check import check_files
 from benchenv.plan.cells import Cell
-from benchenv.plan.runs import NOT_REACHED, RunSpec, planned_run
-from benchenv.recipes.model import Recipe
-from benchenv.recipes.tree import write_recipes
-from benchenv.record.lock import Lock, load_lock
+from benchenv.plan.runs import RunSpec, benchmarks_run, planned_run
 from benchenv.record.model import SCHEMA, Build, Finding, Record, Run
 from benchenv.record.store import FILE_NAME, load_record
 from benchenv.run.containers import is_download
@@ -35,12 +27,10 @@ from benchenv.run.launch import copy_scripts
 from benchenv.run.launchers import Mpiexec
 from benchenv.slurm.allocation import await_scripts
 from benchenv.slurm.commands import Commands
-from benchenv.slurm.endings import INTERRUPTED
 from benchenv.slurm.job import require_usable_folder, stored_jobs
 
 Command = Literal["test", "build", "run"]
 
-_MAX_DIFFERENCES = 50
 # What the first record takes. Earlier results are not moved unless it will fit.
 _ROOM_BYTES, _ROOM_BYTES_EACH = 2**15, 2**10
 
@@ -85,11 +75,12 @@ def execute(
     """
     out = absolute(out)
     _require_possible(plan, out, command, offline, detach)
-    held = load_lock(lock) if lock else None
-    if held:
-        require_listed(held, plan)
-    managers = find_managers(plan, offline=offline, robot=robot, lock=held)
-    recipes = list(managers.recipes)
+    builds = None
+    if plan.cells or lock:
+        # Testing what is installed needs neither recipes nor a package manager, and starts sooner without them.
+        from benchenv.campaign.building import Builds
+
+        builds = Builds(plan, out, offline=offline, robot=robot, lock=lock)
     header = Record(
         SCHEMA,
         __version__,
@@ -97,7 +88,7 @@ def execute(
         now(),
         plan.host,
         allow_skips=allow_skips,
-        github_user=managers.github_user,
+        github_user=builds.managers.github_user if builds else None,
         excluded=plan.excluded,
         share=plan.share,
         fabric=plan.fabric.provenance if plan.fabric and plan.uses_ccl else None,
@@ -105,7 +96,7 @@ def execute(
     )
     when: When = "never" if command == "run" else "always" if rebuild else "if-needed"
 
-    digests = resuming.digests(plan, command, recipes)
+    digests = resuming.digests(plan, command, builds.recipes if builds else ())
     saved = resuming.load(out) if resume else resuming.Saved(digests, plan.cluster, dict(invocation or {}))
     resuming.require_same(saved, digests, out)
     if saved.cluster and plan.cluster and not (saved.cluster.allocation or plan.cluster.allocation):
@@ -117,30 +108,26 @@ def execute(
             require_own(out)
             resuming.require_no_live_jobs(out, plan.env)
         await_scripts(stored_jobs(out), plan.cluster.allocation if plan.cluster else None, Commands(plan.env))
-        write_recipes(recipes, out)
+        if builds:
+            builds.generate()
         require_room(out, _ROOM_BYTES + _ROOM_BYTES_EACH * sum(map(len, plan.runs.values())))
         if not resume:
             set_aside(out)
         resuming.save(out, saved)
         journal = Journal(replace(header, started=earlier.started) if earlier else header, out, plan.redactor, earlier)
         campaign = _Campaign(plan, out, journal, progress or _Silent(), command != "build")
-        campaign.earlier = (
-            {build.cell: build for build in earlier.builds if build.status != "skipped"} if earlier else {}
-        )
+        reporter = campaign.reporter()
         finished = False
         try:
-            campaign.announce(recipes)
-            reporter = campaign.reporter()
+            if builds:
+                builds.announce(journal, earlier)
+            campaign.announce()
             if plan.cluster or any(each.container for each in plan.existing):
                 copy_scripts(out)
-            if recipes and plan.slurm.build_partition and command != "run":
-                runner = remote_runner(plan, reporter)
-                for manager, _ in managers:
-                    manager.runner = runner
-            if check and command == "test":
-                campaign.check(recipes)
-            installed = campaign.build(managers, when, held) if recipes else {}
-            ended = campaign.run(installed, OnSlurm(plan, reporter, detach) if plan.cluster else Local(plan, reporter))
+            if builds and check and command == "test":
+                builds.check(reporter)
+            installed = builds.build(reporter, when) if builds else {}
+            ended = campaign.run(installed, _scheduler(plan, reporter, detach))
             if ended and command != "build":
                 journal.set_speed(plan.expectations.judged(journal.record))
             finished = ended
@@ -158,74 +145,15 @@ class _Campaign:
     journal: Journal
     progress: Progress
     with_runs: bool
-    #: What is known of each cell before it is built.
-    entries: dict[str, Build] = field(default_factory=dict)
-    #: The builds that the call which is being resumed has finished.
-    earlier: dict[str, Build] = field(default_factory=dict)
     done: int = 0
     total: int = 0
 
-    def announce(self, recipes: list[Recipe]) -> None:
-        for recipe in recipes:
-            self.entries[recipe.cell.name] = entry = _planned_build(recipe)
-            self.journal.set_build(self.earlier.get(entry.cell, entry))
+    def announce(self) -> None:
         for name, specs in self.plan.runs.items() if self.with_runs else ():
             self.journal.set_runs(name, self._planned(name, specs))
             self.total += sum(not spec.skip for spec in specs)
-        self.total += len(recipes)
+        self.total += len(self.plan.cells)
         self.journal.save()
-
-    def check(self, recipes: list[Recipe]) -> None:
-        checked = dict(self.plan.checked)
-        cells = {recipe.cell.name: recipe.location(self.out) for recipe in recipes if recipe.cell.is_for_upstream}
-        if cells:
-            self.progress.started("checking the recipes", self.done, self.total)
-            site = self.plan.config.site
-            results = check_files(cells.values(), robot_paths=site.robot_paths, overlay=site.overlay, spack=site.spack)
-            by_path = {result.path: result for result in results}
-            checked.update((name, by_path[str(path)]) for name, path in cells.items())
-        for name, result in checked.items():
-            status = "passed" if result.passed else "failed"
-            self.entries[name] = replace(self.entries[name], check=status, check_findings=result.findings)
-            self.journal.set_build(self.earlier.get(name, self.entries[name]))
-
-    def build(self, managers: Managers, when: When, lock: Lock | None) -> dict[str, Installed]:
-        self.progress.started("looking for installed modules", self.done, self.total)
-        self.journal.set_tools(managers.survey(self.out))
-        installed = {}
-        for recipe in managers.recipes:
-            self.progress.started(f"build {recipe.cell.name}", self.done, self.total)
-            planned, before = self.entries[recipe.cell.name], self.earlier.get(recipe.cell.name)
-            self.journal.set_build(before or replace(planned, reason=INTERRUPTED))
-            if lock and (refusals := self._against(lock, recipe, managers)):
-                entry, install = failed(replace(planned, step="lock"), *refusals), None
-            else:
-                entry, install = managers.of(recipe).build(recipe, planned, self.out, "never" if before else when)
-            if lock and install and entry.reused and (refusals := self._drifted(recipe, install)):
-                entry, install = failed(replace(entry, step="lock"), *refusals), None
-            if install and when != "never" and not entry.reused:
-                seal(recipe, install, self.plan.env)
-            if before and (before.status == "failed" or install):
-                entry, install = before, install if before.status == "passed" else None
-            self._completed(self.journal.set_build(entry))
-            if install:
-                installed[recipe.cell.name] = install
-        return installed
-
-    def _against(self, lock: Lock, recipe: Recipe, managers: Managers) -> list[Finding]:
-        try:
-            texts = list(deviations(lock, recipe, managers, self.out))
-        except ToolError as error:
-            texts = [f"what the lock has cannot be resolved: {error.cause}"]
-        return [self.plan.causes["lock-differs"].finding(text) for text in texts[:_MAX_DIFFERENCES]]
-
-    def _drifted(self, recipe: Recipe, install: Installed) -> list[Finding]:
-        try:
-            texts = drifts_since_build(recipe, install, self.plan.env)
-        except BenchenvError as error:
-            texts = [error.cause]
-        findings = (self.plan.causes["lock-differs"].finding(f"since it was built, {text}") for text in texts)
-        return [replace(each, remedy="Undo the change, or build it again with --rebuild.") for each in findings]
 
     def run(self, installed: dict[str, Installed], scheduler: Scheduler) -> bool:
         """Returns False if jobs remain in the queue."""
@@ -241,7 +169,13 @@ class _Campaign:
                 self.total += sum(not spec.skip for spec in specs)
             if target:
                 preparer, runs = prepare(self.plan, target, specs, self.out)
-                self.journal.add_install(target.describe(self.plan.options.env, isinstance(preparer.launcher, Mpiexec)))
+                self.journal.add_install(
+                    target.describe(
+                        self.plan.options.env,
+                        isinstance(preparer.launcher, Mpiexec),
+                        benchmarks_run(specs),
+                    )
+                )
                 self.journal.set_runs(target.name, self._planned(target.name, specs))
                 planned += runs
         return scheduler.carry_out(planned)
@@ -280,6 +214,14 @@ class _Campaign:
         self.progress.finished(entry)
 
 
+def _scheduler(plan: Plan, reporter: Reporter, detach: bool) -> Scheduler:
+    if plan.cluster is None:
+        return Local(plan, reporter)
+    from benchenv.campaign.on_slurm import OnSlurm
+
+    return OnSlurm(plan, reporter, detach)
+
+
 def _require_possible(plan: Plan, out: Path, command: Command, offline: bool, detach: bool) -> None:
     if command == "build" and not plan.cells:
         raise InputError("there is no cell to build", fix="Name one with --suite, or add a matrix to the config.")
@@ -294,22 +236,3 @@ def _require_possible(plan: Plan, out: Path, command: Command, offline: bool, de
             raise InputError(f"{container.image} would be downloaded", place="--offline", fix="Name an image file.")
         if not plan.cluster and not which(container.program, plan.env):
             raise ToolError("apptainer was not found", fix="Put apptainer or singularity on PATH.")
-
-
-def _planned_build(recipe: Recipe) -> Build:
-    cell = recipe.cell
-    return Build(
-        cell=cell.name,
-        suite=cell.suite.name,
-        version=cell.version,
-        toolchain=cell.toolchain.label,
-        accel=cell.accel,
-        recipe=str(recipe.location(Path())),
-        recipe_sha256=recipe.sha256,
-        status="skipped",
-        generated=cell.given is None,
-        notes=cell.notes,
-        manager=cell.manager,
-        gpu_archs=cell.gpu_archs,
-        reason=NOT_REACHED,
-    )

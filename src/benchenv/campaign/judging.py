@@ -14,12 +14,14 @@ from msgspec.structs import replace
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import explained
+from benchenv.base.ldd import Libraries, parse_libraries
 from benchenv.catalog.causes import Causes, Stage
+from benchenv.catalog.metrics import metric_groups
 from benchenv.judge import judge_run
 from benchenv.judge.install import Inspection
 from benchenv.judge.telemetry import summarise, telemetry_findings
 from benchenv.parse import Log, parse_log, parse_stream
-from benchenv.parse.nodes import Libraries, NodeReport, parse_libraries, parse_nodes
+from benchenv.parse.nodes import NodeReport, parse_nodes
 from benchenv.record.model import Finding, Run
 from benchenv.run.elf import read_program
 from benchenv.run.launch import Launch, Preparer, Result
@@ -35,6 +37,12 @@ class Judging:
     out: Path
     causes: Causes
     _reports: dict[Path, list[NodeReport]] = field(default_factory=dict)
+    _libraries: dict[Path, Libraries] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """The signatures are compiled now, while the installs are being looked at, and not between two runs."""
+        parse_log("", causes=self.causes, stages=_STAGES)
+        metric_groups()
 
     def reports(self, file: Path) -> list[NodeReport]:
         """The runs of a job share one file, which is read once."""
@@ -51,7 +59,7 @@ class Judging:
     def judged(self, run: Run, launch: Launch, result: Result, preparer: Preparer, reports: list[NodeReport]) -> Run:
         spec = launch.spec
         if result.asked is not None:
-            spec = dataclasses.replace(spec, place=dataclasses.replace(spec.place, names=tuple(result.asked.split())))
+            spec = dataclasses.replace(spec, place=replace(spec.place, names=tuple(result.asked.split())))
         log = self._read(launch, result)
         ran_on = sorted({task.node for task in log.tasks}) or [each.node.name for each in reports][: spec.nodes]
         reports = [each for each in reports if each.node.name in ran_on]
@@ -87,12 +95,10 @@ class Judging:
 
     def _inspection(self, launch: Launch, preparer: Preparer, reports: list[NodeReport]) -> Inspection:
         target, launcher = preparer.target, preparer.launcher
-        libraries = parse_libraries(_text(launch.libraries))
-        if target.container is None:
-            # The file behind a link has the whole version in its name.
-            real = {role: os.path.realpath(path) for role, path in libraries.loaded.items()}
-            libraries = Libraries(real, libraries.missing)
-        program = None if target.container else read_program(target.binaries[launch.spec.benchmark.name])
+        libraries = self._libraries.get(launch.libraries) or _libraries(launch.libraries, target.container is None)
+        if launch.libraries.exists():
+            self._libraries[launch.libraries] = libraries
+        program = None if target.container else read_program(target.binaries[launch.spec.benchmark.name], if_gpu=True)
         gpus = [gpu for each in reports for gpu in each.node.gpus if program and gpu.accel == program.accel]
         code = program.device_code if program and launch.spec.uses_gpus else ()
         if isinstance(launcher, Mpiexec):
@@ -113,6 +119,13 @@ class Judging:
         for file in launch.debug_files():
             with file.open("rb") as stream:
                 yield stream, str(file.relative_to(self.out))
+
+
+def _libraries(file: Path, on_this_host: bool) -> Libraries:
+    found = parse_libraries(_text(file))
+    # The file behind a link has the whole version in its name.
+    real = {role: os.path.realpath(path) for role, path in found.loaded.items() if on_this_host}
+    return Libraries(found.loaded | real, found.missing)
 
 
 def _timestamp(seconds: float) -> str | None:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from benchenv.base import shell
 from benchenv.base.process import Outcome
-from benchenv.campaign.schedulers import Reporter, open_queue
+from benchenv.campaign.on_slurm import open_queue
+from benchenv.campaign.schedulers import Reporter
 from benchenv.campaign.scope import Plan
 from benchenv.record.model import Finding
 from benchenv.slurm.endings import FAILURES

@@ -17,13 +17,15 @@ from benchenv.plan.runs import NOT_REACHED
 from benchenv.record.model import Build, Install, Job, Node, Record, Run
 from benchenv.record.privacy import Redactor
 from benchenv.record.store import FILE_NAME, cleaned, save_record
-from benchenv.report import EASYBUILD_FILE, REPORT_FILES, render_report
+from benchenv.report import EASYBUILD_FILE, REPORT_FILES
+from benchenv.report.junit import render_junit
+from benchenv.report.markdown import render_markdown
 from benchenv.slurm.job import JOBS_FOLDER
 
 # They are set aside in this order, so that a folder that was left half moved cannot be resumed, and is still ours.
 _RESULTS = (RESUME_FILE, "logs", JOBS_FOLDER, *REPORT_FILES, EASYBUILD_FILE, FILE_NAME)
 # Saving a long record after every short run would take longer than the runs.
-_MAX_SHARE_OF_TIME = 0.02
+_MAX_SHARE_OF_TIME = 0.005
 
 
 def now() -> str:
@@ -157,6 +159,6 @@ class Journal:
         self._header = replace(self._header, finished=now() if finished else None)
         record = self.record
         save_record(record, self._out, durable=True)
-        for name, kind in REPORT_FILES.items():
-            write_atomically(self._out / name, render_report(record, kind))
+        for name, render in zip(REPORT_FILES, (render_markdown, render_junit), strict=True):
+            write_atomically(self._out / name, render(record))
         return record

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -11,11 +11,12 @@ from benchenv.base.errors import InputError, ToolError
 from benchenv.base.files import file_sha256, read_bytes, sha256, write_atomically
 from benchenv.campaign.scope import Plan
 from benchenv.plan.places import Cluster
-from benchenv.recipes.model import Recipe
 from benchenv.record.privacy import is_secret
 from benchenv.slurm.commands import Commands
 from benchenv.slurm.job import stored_jobs
 
+if TYPE_CHECKING:
+    from benchenv.recipes.model import Recipe
 RESUME_FILE = "resume.json"
 
 
@@ -28,7 +29,7 @@ class Saved(msgspec.Struct, frozen=True):
     invocation: dict[str, Any] = {}
 
 
-def digests(plan: Plan, command: str, recipes: Sequence[Recipe]) -> dict[str, str]:
+def digests(plan: Plan, command: str, recipes: Sequence["Recipe"]) -> dict[str, str]:
     env = {name: "" if is_secret(name, value) else value for name, value in plan.options.env.items()}
     site, slurm = plan.config.site, plan.slurm
     parts = {

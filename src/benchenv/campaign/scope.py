@@ -3,20 +3,20 @@
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import sha256, which
 from benchenv.base.names import lookup
-from benchenv.campaign.given import given_cells
 from benchenv.campaign.speed import Expectations, expectations_of, held_to
 from benchenv.catalog import Accel, Catalog, load_catalog
 from benchenv.catalog.causes import Causes, load_causes
 from benchenv.catalog.fabrics import Fabric, load_fabrics
 from benchenv.catalog.gpus import ACCELS
-from benchenv.check import Checked
 from benchenv.config import CellPattern, Config, Existing, Matrix, RunOptions, Slurm
 from benchenv.host.facts import probe_host
 from benchenv.host.stack import find_stack
@@ -27,6 +27,7 @@ from benchenv.plan.runs import (
     Contents,
     RunSpec,
     benchmark_names,
+    benchmarks_run,
     plan_runs,
     planned_run,
     require_benchmarks,
@@ -38,6 +39,11 @@ from benchenv.record.privacy import Redactor
 from benchenv.run.installs import Target, find_launcher, open_existing
 from benchenv.slurm.cluster import probe_cluster
 from benchenv.slurm.commands import Commands
+
+if TYPE_CHECKING:
+    from benchenv.check import Checked
+
+_LOOKED_AHEAD = 4
 
 
 @dataclass(frozen=True)
@@ -55,13 +61,16 @@ class Plan:
     #: By the name of the cell or install. A cell's runs are planned again from what its build really holds.
     runs: Mapping[str, list[RunSpec]]
     #: The results for easyconfigs that were given, by the name of the cell.
-    checked: Mapping[str, Checked]
-    causes: Causes
+    checked: Mapping[str, "Checked"]
     #: None if the runs are on this host.
     cluster: Cluster | None = None
     fabric: Fabric | None = None
     expectations: Expectations = field(default_factory=Expectations)
     share: Share | None = None
+
+    @cached_property
+    def causes(self) -> Causes:
+        return load_causes(self.config.site.overlay)
 
     @property
     def slurm(self) -> Slurm:
@@ -88,6 +97,11 @@ class Plan:
     @property
     def can_use_srun(self) -> bool:
         return self.cluster is not None and self.options.launcher != "mpiexec"
+
+    def look_ahead(self) -> None:
+        """Begin to look at the existing installs, if no build comes before their runs."""
+        for target in () if self.cells else self.existing[:_LOOKED_AHEAD]:
+            target.look_ahead(self.options.env, benchmarks_run(self.runs[target.name]))
 
     def runs_of(self, contents: Contents) -> list[RunSpec]:
         if self.cluster is None:
@@ -139,7 +153,8 @@ def make_plan(
     selection = selection if selection is not None else Selection()
     env = dict(os.environ)
     catalog = load_catalog(config.site.overlay)
-    causes = load_causes(config.site.overlay)
+    if config.site.overlay:
+        load_causes(config.site.overlay)
     host = probe_host(env)
     options = msgspec.structs.replace(config.run, benchmarks=benchmark_names(config.run.benchmarks, catalog))
     fabric = lookup("fabric", options.fabric, load_fabrics(config.site.overlay)) if options.fabric else None
@@ -153,6 +168,8 @@ def make_plan(
     checked: dict[str, Checked] = {}
     installs = config.installs
     if easyconfigs:
+        from benchenv.campaign.given import given_cells
+
         if selection or selection.managers:
             raise InputError("easyconfig files cannot go with --manager, --suite, --version, --toolchain or --accel")
         archs = selection.gpu_archs or (config.matrix.gpu_archs if config.matrix else ())
@@ -164,7 +181,7 @@ def make_plan(
     by_name = dict(zip(install_names(installs), installs, strict=True))
     share = _share([*(cell.name for cell in cells.cells), *by_name], selection, options)
     own, is_part = set(share.own), len(share.own) < len(share.planned) or bool(selection.cells)
-    cells = replace(cells, cells=tuple(cell for cell in cells.cells if cell.name in own))
+    cells = msgspec.structs.replace(cells, cells=tuple(cell for cell in cells.cells if cell.name in own))
     installs = tuple(each for name, each in by_name.items() if name in own)
 
     launcher = config.site.mpiexec
@@ -180,7 +197,7 @@ def make_plan(
         require_benchmarks(config.run.benchmarks, list(contents.values()))
     _check_args(options, list(contents.values()))
     _check_tuner(options)
-    plan = Plan(config, catalog, host, env, cells.cells, cells.excluded, tuple(existing), options, {}, checked, causes)
+    plan = Plan(config, catalog, host, env, cells.cells, cells.excluded, tuple(existing), options, {}, checked)
     plan = replace(plan, fabric=fabric).on(cluster)
     if options.tuner and not (plan.uses_ccl or is_part or "benchmark" in narrowed):
         raise InputError("no run uses NCCL or RCCL, so none would load the tuner", place="--tuner (run.tuner)")
@@ -193,7 +210,7 @@ def make_plan(
     elsewhere = (*(f"the benchmark {name}" for name in absent), *(each.title for each in unmatched))
     return replace(
         plan,
-        expectations=replace(expectations, thresholds=tuple(kept), set_aside=aside),
+        expectations=msgspec.structs.replace(expectations, thresholds=tuple(kept), set_aside=aside),
         share=msgspec.structs.replace(share, elsewhere=elsewhere),
     )
 

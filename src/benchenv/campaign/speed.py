@@ -1,30 +1,23 @@
 """What a campaign is to be held to, and the verdicts on its speed."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec import Struct
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import place_of, suggest, unknown
-from benchenv.base.quantities import DEFAULT_TOLERANCE, Sizes
+from benchenv.base.quantities import DEFAULT_TOLERANCE, Sizes, bound
 from benchenv.catalog import Catalog
 from benchenv.catalog.metrics import find_metric, metric_groups
-from benchenv.catalog.references import System, load_references
+from benchenv.catalog.references import load_references
 from benchenv.config import Config, Threshold
 from benchenv.plan.runs import RunSpec, benchmark_names
 from benchenv.record.baseline import Baseline, load_baseline
-from benchenv.record.model import Record, Run, Speed
-from benchenv.record.series import series_of
-from benchenv.speed.advice import advise
-from benchenv.speed.against_baseline import judge_baseline
-from benchenv.speed.statistics import bound
-from benchenv.speed.thresholds import judge_thresholds, mismatches
+from benchenv.record.model import Record, Run
 
 
-@dataclass(frozen=True)
-class Expectations:
+class Expectations(Struct, frozen=True):
     thresholds: tuple[Threshold, ...] = ()
     baseline: Baseline | None = None
     tolerance: float = DEFAULT_TOLERANCE
@@ -32,24 +25,15 @@ class Expectations:
     #: The thresholds for runs that the command line has left out.
     set_aside: tuple[Threshold, ...] = ()
 
-    @property
-    def systems(self) -> tuple[System, ...]:
-        return load_references(self.overlay)
-
     def judged(self, record: Record) -> Record:
         """The record with its speed checks, and with published figures for its hardware."""
         on_gpus = any(table.avg_busbw is not None for run in record.runs for table in run.tables)
-        series = series_of(record) if on_gpus or self.baseline else []
-        speed = list(judge_thresholds(record, self.thresholds, self.tolerance)) if self.thresholds else []
-        if self.baseline:
-            nothing = Speed("", "", "baseline", "skipped", "no run gave a figure to judge")
-            speed += list(judge_baseline(series, self.baseline, self.tolerance)) or [nothing]
-        advice = advise(series, self.systems) if on_gpus else ()
-        return replace(
-            record,
-            speed=tuple(dict.fromkeys([*record.speed, *speed])),
-            advice=tuple(dict.fromkeys([*record.advice, *advice])),
-        )
+        if not (on_gpus or self.thresholds or self.baseline):
+            return record
+        from benchenv.speed.record import with_speed
+
+        systems = load_references(self.overlay) if on_gpus else ()
+        return with_speed(record, self.thresholds, self.baseline, self.tolerance, systems)
 
 
 def expectations_of(config: Config, catalog: Catalog) -> Expectations:
@@ -73,7 +57,7 @@ def held_to(
     planned = list(runs) if thresholds else []
     kept, unmatched = [], {}
     for threshold in thresholds:
-        misses = [(mismatches(threshold, run), spec) for run, spec in planned]
+        misses = [(threshold.mismatches(run), spec) for run, spec in planned]
         specs = [spec for keys, spec in misses if not keys]
         for spec in specs:
             _require_measured(threshold, spec)

@@ -79,7 +79,8 @@ def _against_record(record: Record) -> Iterator[Verified]:
             loaded = environment_after(install.setup, env, install.name)
             paths = (Path(folder, name) for folder in install.folders for name in install.fingerprint.binaries)
             binaries = [path for path in paths if path.exists()]
-            found = list(drifts(install.fingerprint, take_fingerprint(Path(install.location), binaries, loaded)))
+            now = take_fingerprint(Path(install.location), binaries, loaded, install.fingerprint.linked)
+            found = list(drifts(install.fingerprint, now))
         except BenchenvError as error:
             found = [error.cause]
         drivers = _drivers(record, install)

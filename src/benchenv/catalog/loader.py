@@ -1,8 +1,8 @@
 """Load the shipped data and a site's overlay."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import msgspec
@@ -76,9 +76,29 @@ def load_catalog(overlay: Path | None = None) -> Catalog:
 @cache
 def _shipped() -> Catalog:
     suites = {path.stem: yamlfile.load(path, Suite) for path in _yaml_files(_DATA / "suites")}
-    # A wheel holds the toolchains beside the other data; a checkout has them at its top.
-    folder = _DATA / "toolchains" if (_DATA / "toolchains").is_dir() else _DATA.parents[3] / "toolchains"
-    return Catalog(suites, _toolchains(folder, suites), _architectures(_DATA / "architectures.yaml"))
+    return Catalog(suites, _ShippedToolchains(suites), _architectures(_DATA / "architectures.yaml"))
+
+
+class _ShippedToolchains(Mapping[str, Toolchain]):
+    """They are read on first use: a test of what is installed needs none."""
+
+    def __init__(self, suites: Mapping[str, Suite]) -> None:
+        self._suites = suites
+
+    @cached_property
+    def _by_label(self) -> dict[str, Toolchain]:
+        # A wheel holds them beside the other data; a checkout has them at its top.
+        folder = _DATA / "toolchains" if (_DATA / "toolchains").is_dir() else _DATA.parents[3] / "toolchains"
+        return _toolchains(folder, self._suites)
+
+    def __getitem__(self, label: str) -> Toolchain:
+        return self._by_label[label]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_label)
+
+    def __len__(self) -> int:
+        return len(self._by_label)
 
 
 def _yaml_files(folder: Path) -> list[Path]:

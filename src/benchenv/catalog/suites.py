@@ -1,6 +1,5 @@
 """A benchmark suite: its releases, its binaries and how each is run."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -58,8 +57,7 @@ class Family(Struct, frozen=True):
     validate_versions: Range = ""
 
 
-@dataclass(frozen=True)
-class Benchmark:
+class Benchmark(Struct, frozen=True):
     name: str
     family: Family
 

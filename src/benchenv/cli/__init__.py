@@ -1,19 +1,46 @@
 """The `benchenv` command. Each command imports what it needs when it is called, so that starting is quick."""
 
+import gc
 import os
 import signal
 import sys
 import time
+from importlib import import_module
 from typing import NoReturn
 
 import click
 
 from benchenv._version import __version__
 from benchenv.base.errors import BenchenvError
-from benchenv.cli import campaigns, catalog, ci, editing, inspection, logs, recipes, reports, reproducing, speed
+
+# The commands of each module in this package. A module is imported when one of them is called or listed.
+_MODULES = {
+    "campaigns": ("test", "build", "run"),
+    "catalog": ("catalog",),
+    "ci": ("matrix",),
+    "editing": ("schema", "completion"),
+    "inspection": ("init", "doctor", "plan"),
+    "logs": ("parse", "diagnose"),
+    "recipes": ("generate", "check", "pr"),
+    "reports": ("report",),
+    "reproducing": ("lock", "verify", "sources"),
+    "speed": ("compare", "baseline", "tune"),
+}
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(name for names in _MODULES.values() for name in names)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # For a name that is not known all are loaded, so that click can suggest one.
+        for module in [module for module, names in _MODULES.items() if cmd_name in names] or _MODULES:
+            for command in import_module(f"{__name__}.{module}").COMMANDS:
+                self.add_command(command)
+        return super().get_command(ctx, cmd_name)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, message="benchenv %(version)s")
 def benchenv() -> None:
     """Generate, build and smoke-test OSU-Micro-Benchmarks, nccl-tests and rccl-tests.
@@ -25,21 +52,6 @@ def benchenv() -> None:
       2  bad input or a missing tool
       3  nothing failed, but something was not done or not decided
     """
-
-
-for _command in (
-    *campaigns.COMMANDS,
-    *catalog.COMMANDS,
-    *ci.COMMANDS,
-    *editing.COMMANDS,
-    *inspection.COMMANDS,
-    *logs.COMMANDS,
-    *recipes.COMMANDS,
-    *reports.COMMANDS,
-    *reproducing.COMMANDS,
-    *speed.COMMANDS,
-):
-    benchenv.add_command(_command)
 
 
 def _catch_signals() -> None:
@@ -75,3 +87,14 @@ def main(args: list[str] | None = None) -> NoReturn:
         place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         click.echo(f"Error: {place}{error.strerror or error}", err=True)
         sys.exit(2)
+
+
+def program() -> NoReturn:
+    """The entry point of the process. Its objects are mostly modules, which the collector need not search."""
+    gc.set_threshold(100_000)
+    # A thread that waits for a file or a program gets its turn back sooner.
+    sys.setswitchinterval(0.0005)
+    try:
+        main()
+    finally:
+        gc.freeze()

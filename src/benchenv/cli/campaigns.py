@@ -57,39 +57,45 @@ def run_command(**flags: Any) -> int:
 
 
 def _carry_out(command: Literal["test", "build", "run"], flags: dict[str, Any]) -> int:
-    from rich.console import Console
-
-    from benchenv.campaign.execute import execute
-    from benchenv.campaign.locking import require_listed
     from benchenv.cli.flags import plan_of
-    from benchenv.cli.invocation import remembered, resumed
-    from benchenv.cli.progress import LiveProgress
-    from benchenv.record.lock import LOCK_FILE, load_lock
-    from benchenv.record.verdict import verdict
-    from benchenv.report.terminal import summary
+    from benchenv.cli.invocation import resumed
+    from benchenv.record.lock import LOCK_FILE
 
     shown = flags["out"]
     with resumed(command, flags) as (command, flags):
         plan = plan_of(flags, command)
         lock = flags.get("lock_file") or (Path(LOCK_FILE) if flags.get("locked") else None)
         if flags["dry_run"]:
-            if lock:
-                require_listed(load_lock(lock), plan)
-            return _print_scripts(plan, flags["out"], command)
-        names = ("offline", "robot", "rebuild", "check", "allow_skips", "detach", "resume")
-        switches = {name: flags.get(name, False) for name in names}
-        switches["lock"] = lock
-        with LiveProgress() as progress:
-            record = execute(
-                plan, flags["out"], command, progress=progress, invocation=remembered(command, flags), **switches
-            )
-    Console(soft_wrap=True).print(summary(record, shown))
+            return _print_scripts(plan, flags["out"], command, lock)
+        plan.look_ahead()
+        return _execute(plan, command, flags, lock, shown)
+
+
+def _execute(
+    plan: "Plan", command: Literal["test", "build", "run"], flags: dict[str, Any], lock: Path | None, shown: Path
+) -> int:
+    from benchenv.campaign.execute import execute
+    from benchenv.cli.invocation import remembered
+    from benchenv.cli.progress import open_progress, show
+    from benchenv.record.verdict import verdict
+    from benchenv.report.terminal import summary
+
+    names = ("offline", "robot", "rebuild", "check", "allow_skips", "detach", "resume")
+    switches = {name: flags.get(name, False) for name in names}
+    with open_progress() as progress:
+        invocation = remembered(command, flags)
+        record = execute(plan, flags["out"], command, progress=progress, invocation=invocation, lock=lock, **switches)
+    show(summary(record, shown))
     return verdict(record).exit_code
 
 
-def _print_scripts(plan: "Plan", out: Path, command: str) -> int:
+def _print_scripts(plan: "Plan", out: Path, command: str, lock: Path | None) -> int:
     from benchenv.campaign.dry_run import scripts
+    from benchenv.campaign.locking import require_listed
+    from benchenv.record.lock import load_lock
 
+    if lock:
+        require_listed(load_lock(lock), plan)
     texts = list(scripts(plan, out, command))
     click.echo("\n".join(texts).encode(errors="surrogateescape"), nl=False)
     for reason in dict.fromkeys(spec.skip for specs in plan.runs.values() for spec in specs if spec.skip):

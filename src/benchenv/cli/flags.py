@@ -10,7 +10,7 @@ from msgspec.structs import asdict, fields, replace
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import absolute
-from benchenv.base.names import Name, unknown
+from benchenv.base.names import Name, names_part, unknown
 from benchenv.base.yamlfile import read_scalar, split_words
 from benchenv.catalog.values import Variable
 from benchenv.config import Config, Existing, Matrix, RunOptions, Slurm, Threshold, load_config
@@ -66,11 +66,10 @@ def plan_of(flags: Mapping[str, Any], command: str) -> "Plan":
 def _require_known_install(threshold: Threshold, flags: Mapping[str, Any]) -> None:
     """An option can leave out only what the config has. Any other name is a mistake."""
     from benchenv.campaign.ci_matrix import work_of
-    from benchenv.speed.pairing import names_install
 
     if (file := config_file(flags)) and threshold.install:
         names = [each.name for each in work_of(load_config(file), Selection())]
-        if not any(names_install(threshold.install.rpartition("@")[2], name) for name in names):
+        if not any(names_part(threshold.install.rpartition("@")[2], name) for name in names):
             raise unknown("cell or install", threshold.install, names)
 
 

@@ -1,57 +1,73 @@
 """Progress on stderr: a line for each result, and on a terminal a live one for the step under way."""
 
-from __future__ import annotations
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-from rich.text import Text
+import click
 
 from benchenv.record.model import Build, Run
-from benchenv.report.terminal import STYLES
+from benchenv.report.terminal import STYLES, styled
 from benchenv.report.wording import one_line, run_label
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
-class LiveProgress:
-    def __init__(self) -> None:
-        self._console = Console(stderr=True, soft_wrap=True)
-        self._live = self._console.is_interactive
-        self._bar = Progress(
-            SpinnerColumn(),
-            MofNCompleteColumn(),
-            TimeElapsedColumn(),
-            TextColumn("{task.description}", markup=False),
-            console=self._console,
-            transient=True,
-            # Redrawing takes CPU time from the ranks.
-            refresh_per_second=2,
-        )
-        self._task = self._bar.add_task("")
+
+def show(text: str, *, err: bool = False) -> None:
+    colour = False if os.environ.get("NO_COLOR") else True if os.environ.get("FORCE_COLOR") else None
+    click.echo(text, err=err, color=colour)
+
+
+class Lines:
+    """With a `bar`, they go above it."""
+
+    def __init__(self, bar: "Progress | None" = None) -> None:
+        self._bar = bar
         self._done = self._total = 0
-
-    def __enter__(self) -> LiveProgress:
-        if self._live:
-            self._bar.start()
-        return self
-
-    def __exit__(self, *details: object) -> None:
-        if self._live:
-            self._bar.stop()
 
     def started(self, label: str, done: int, total: int) -> None:
         self._done, self._total = done, total
-        self._bar.update(self._task, description=one_line(label), completed=done, total=total, refresh=self._live)
-        if not self._live and label.startswith("build"):
-            self._console.print(Text(f"[{done + 1}/{total}] {one_line(label)}"))
+        if self._bar:
+            self._bar.update(
+                self._bar.task_ids[0], description=one_line(label), completed=done, total=total, refresh=True
+            )
+        elif label.startswith("build"):
+            self._print(f"[{done + 1}/{total}] {one_line(label)}")
 
     def told(self, text: str) -> None:
-        self._console.print(Text(one_line(text), "dim"))
+        self._print(styled(text, "dim"))
 
     def finished(self, entry: Build | Run) -> None:
         label = f"run {run_label(entry)} of {entry.install}" if isinstance(entry, Run) else f"build {entry.cell}"
         word = "reused" if isinstance(entry, Build) and entry.reused else entry.status
         took = "" if entry.seconds is None else f" ({entry.seconds:.1f} s)"
         self._done += 1
-        self._bar.update(self._task, completed=self._done)
-        self._console.print(
-            Text.assemble(f"[{self._done}/{self._total}] {one_line(label)}: ", (word, STYLES[entry.status]), took)
-        )
+        if self._bar:
+            self._bar.update(self._bar.task_ids[0], completed=self._done)
+        self._print(f"[{self._done}/{self._total}] {one_line(label)}: {styled(word, STYLES[entry.status])}{took}")
+
+    def _print(self, text: str) -> None:
+        if self._bar:
+            from rich.text import Text
+
+            self._bar.console.print(Text.from_ansi(text))
+        else:
+            show(text, err=True)
+
+
+@contextmanager
+def open_progress() -> Iterator[Lines]:
+    if not (sys.stderr and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
+        yield Lines()
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    # Redrawing takes CPU time from the ranks.
+    with Progress(*columns, console=Console(stderr=True, soft_wrap=True), transient=True, refresh_per_second=2) as bar:
+        bar.add_task("")
+        yield Lines(bar)

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from benchenv.base.errors import InputError
-from benchenv.base.names import place_of
+from benchenv.base.names import names_part, place_of
 from benchenv.base.quantities import Quantity, Sizes, read_quantity, read_sizes, read_tolerance
 from benchenv.base.yamlfile import Text
+from benchenv.record.model import Run
 
 _Count = Annotated[int, Meta(ge=1, description="a whole number above 0")]
 
@@ -53,3 +54,21 @@ class Threshold(Struct, frozen=True):
 
     def own_tolerance(self, default: float) -> float:
         return default if self.tolerance is None else read_tolerance(self.tolerance)
+
+    def mismatches(self, run: Run) -> set[str]:
+        """The keys that keep it from a run. The settings of a sweep are meant to differ."""
+        fits = {
+            "benchmark": self.benchmark.strip().casefold() == run.benchmark,
+            "install": not self.install or names_part(self.install, run.install),
+            "nodes": self.nodes in (None, run.nodes),
+            "ranks": self.ranks in (None, run.ranks),
+            "partition": self.partition in (None, run.partition),
+            "buffers": not self.buffers or _placement(self.buffers) == _placement(run.variant),
+            "sweep": not run.setting and run.timed,
+        }
+        return {name for name, fit in fits.items() if not fit}
+
+
+def _placement(text: str) -> str:
+    text = re.sub(r"\s", "", text).upper()
+    return {"": "HH", "HOST": "HH", "DEVICE": "DD"}.get(text, text)

@@ -2,8 +2,7 @@
 
 import os
 from functools import cache
-
-import psutil
+from pathlib import Path
 
 
 def launch_settings(processes: int) -> dict[str, str]:
@@ -22,5 +21,8 @@ def launch_settings(processes: int) -> dict[str, str]:
 @cache
 def usable_cores() -> int:
     """Whole cores, not hardware threads, that this process may use."""
-    threads_per_core = (psutil.cpu_count() or 1) // (psutil.cpu_count(logical=False) or psutil.cpu_count() or 1)
-    return max(1, len(os.sched_getaffinity(0)) // max(1, threads_per_core))
+    cores = set()
+    for cpu in os.sched_getaffinity(0):
+        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+        cores.add(siblings.read_text() if os.access(siblings, os.R_OK) else str(cpu))
+    return len(cores)

@@ -3,9 +3,10 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
+
+from msgspec import Struct
 
 from benchenv.base import process
 from benchenv.base.errors import ToolError
@@ -47,8 +48,7 @@ class Loader(Protocol):
         """`env` as it is once the install is loaded."""
 
 
-@dataclass(frozen=True)
-class ModulesTool:
+class ModulesTool(Struct, frozen=True):
     kind: Kind
     command: Path
 
@@ -70,8 +70,7 @@ class ModulesTool:
         return folders + [folder.parent / "libexec" for folder in folders if folder.name == "bin"]
 
 
-@dataclass(frozen=True)
-class Modules:
+class Modules(Struct, frozen=True):
     """A Loader."""
 
     tool: ModulesTool

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from benchenv.base.names import count
 from benchenv.base.quantities import BLOCK_BYTES
@@ -16,8 +17,7 @@ _COLLECTIVE = re.compile("allreduce|allgather|alltoall|barrier|bcast|gather|redu
 _DATATYPE_BYTES = {"MPI_CHAR": 1, "MPI_INT": 4, "MPI_FLOAT": 4, "MPI_DOUBLE": 8}
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True):
     state: Literal["passed", "failed", "unconfirmed"]
     detail: str
     cause: str = ""

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
+from msgspec import Struct
+
+from benchenv.base.ldd import Libraries
 from benchenv.judge.checks import Result
-from benchenv.parse.nodes import Libraries
 from benchenv.record.model import Gpu
 
 
-@dataclass(frozen=True)
-class Inspection:
-    libraries: Libraries = field(default_factory=Libraries)
+class Inspection(Struct, frozen=True):
+    libraries: Libraries = Libraries()
     device_code: Sequence[str] = ()
     #: Those of the nodes that ran.
     gpus: Sequence[Gpu] = ()

@@ -4,8 +4,8 @@ import re
 import signal
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from benchenv.base.names import clip
@@ -19,8 +19,7 @@ from benchenv.plan.runs import RunSpec
 from benchenv.record.model import Check, Finding, Status
 
 
-@dataclass(frozen=True)
-class Judgement:
+class Judgement(Struct, frozen=True):
     status: Status
     #: Why it failed, in one line.
     reason: str

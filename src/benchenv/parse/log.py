@@ -1,6 +1,5 @@
 """Read one log: hand each line to the reader of its suite, and to the signatures."""
 
-import dataclasses
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import IO, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from benchenv.base.errors import InputError
@@ -22,7 +22,7 @@ from benchenv.parse.lines import LONGEST_LINE, NCCL_ROW, Debug, Line, Splitter
 from benchenv.parse.nccl import NcclReader
 from benchenv.parse.osu import OsuReader
 from benchenv.parse.reader import Found, Reader
-from benchenv.parse.signatures import LONGEST_EVIDENCE, Clue, Matcher
+from benchenv.parse.signatures import LONGEST_EVIDENCE, Clue, matcher_of
 from benchenv.parse.source import Source, whole_lines
 from benchenv.record.model import Finding, Network, Table
 
@@ -51,8 +51,7 @@ class Task(NamedTuple):
     host: str
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True):
     """What a log shows about a table that the table does not hold."""
 
     #: The command, if a script printed it before the table.
@@ -122,7 +121,7 @@ class _Reading:
         self.found = Found()
         self.last_number = 1
         self._causes = causes
-        self._matcher = Matcher(causes.at(*stages))
+        self._matcher = matcher_of(tuple(causes.at(*stages)))
         self._splitter = Splitter(self._matcher.notable)
         self._streams: dict[str, Reader] = {}
         self._latest: Reader | None = None
@@ -273,7 +272,7 @@ class _Reading:
         if clue is None:
             return
         if file:
-            clue = dataclasses.replace(clue, finding=replace(clue.finding, file=file))
+            clue = replace(clue, finding=replace(clue.finding, file=file))
         self._keep(clue)
         if reader and draft and clue.fatal:
             if clue.cause.name == "wrong-results":

@@ -1,4 +1,4 @@
-"""What node.sh says about a node and its GPUs, and what ldd says about a program."""
+"""What node.sh says about a node and its GPUs."""
 
 import csv
 import re
@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import dropwhile
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from benchenv.record.model import Gpu, Node
 from benchenv.record.privacy import publishable
@@ -35,15 +37,6 @@ _AMD: dict[str, dict[str, float]] = {
     "ecc_corrected": {"total_correctable_count": 1, "total_correctable": 1},
     "ecc_uncorrected": {"total_uncorrectable_count": 1, "total_uncorrectable": 1},
 }
-_ROLES = {
-    "mpi": r"libmpi(ch)?(_(cray|gnu|nvidia|amd|intel)\w*)?\.so",
-    "nccl": r"libnccl\.so",
-    "rccl": r"librccl\.so",
-    "cuda": r"libcudart\.so",
-    "hip": r"libamdhip64\.so",
-    "ucx": r"libucp\.so",
-    "libfabric": r"libfabric\.so",
-}
 
 
 class Process(NamedTuple):
@@ -63,29 +56,9 @@ class Sample:
     processes: list[Process] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class NodeReport:
+class NodeReport(Struct, frozen=True):
     node: Node
     samples: tuple[Sample, ...]
-
-
-@dataclass(frozen=True)
-class Libraries:
-    #: The path of each library that matters, by its role.
-    loaded: dict[str, str] = field(default_factory=dict)
-    missing: tuple[str, ...] = ()
-
-
-def parse_libraries(text: str, more: Iterable[str] = ()) -> Libraries:
-    """`more` are the names of other libraries that matter."""
-    pairs = re.findall(r"(?m)^\s*(\S+) => (not found|.+?)(?: \(0x\w+\))?\s*$", text)
-    preloaded = [(name, folder + name) for folder, name in re.findall(r"(?m)^\s*(\.*/[^>\n]*/)(\S+) \(0x", text)]
-    found = [*preloaded, *((name, path) for name, path in pairs if path != "not found")]
-    roles = _ROLES | {name: rf"lib{name}\.so" for name in more}
-    loaded = {
-        role: path for role, pattern in roles.items() for name, path in reversed(found) if re.match(pattern, name)
-    }
-    return Libraries(loaded, tuple(dict.fromkeys(name for name, path in pairs if path == "not found")))
 
 
 def parse_nodes(text: str) -> list[NodeReport]:

@@ -1,9 +1,10 @@
 """Match lines against the signatures of the known causes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import get_args
+
+from msgspec import Struct
 
 from benchenv.base.names import clip
 from benchenv.base.patterns import PatternSet, compiled
@@ -15,8 +16,7 @@ LONGEST_EVIDENCE = 300
 _ROLES: tuple[Role, ...] = get_args(Role)
 
 
-@dataclass(frozen=True)
-class Clue:
+class Clue(Struct, frozen=True):
     """A line that a signature matched."""
 
     finding: Finding
@@ -40,7 +40,7 @@ class Matcher:
             for order, (cause, signature) in enumerate(signatures)
             for pattern in signature.match
         ]
-        self._set = _pattern_set(tuple(entry[3] for entry in self._entries))
+        self._set = PatternSet([entry[3] for entry in self._entries])
         #: Finds the INFO lines that are worth a look.
         self.notable = "|".join(
             f"(?:{pattern})"
@@ -71,8 +71,8 @@ class Matcher:
 
 
 @lru_cache(maxsize=4)
-def _pattern_set(patterns: tuple[str, ...]) -> PatternSet:
-    return PatternSet(patterns)
+def matcher_of(causes: tuple[Cause, ...]) -> Matcher:
+    return Matcher(causes)
 
 
 def _evidence(data: bytes, pattern: str) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
+from msgspec import Struct
+
 from benchenv.base.errors import InputError
 from benchenv.base.names import place_of
 from benchenv.catalog import Accel, Benchmark, Catalog, Manager, Suite, Toolchain
@@ -19,8 +21,7 @@ MAX_CELLS = 10_000
 _AXES = ("suites", "versions", "toolchains", "accelerators", "managers")
 
 
-@dataclass(frozen=True)
-class Given:
+class Given(Struct, frozen=True):
     path: Path
     text: str
     #: The checksum that it lists for its archive.
@@ -85,8 +86,7 @@ class Cell:
         return "-".join(part for part in (*parts, self.accel, self.manager) if part not in ("none", "easybuild"))
 
 
-@dataclass(frozen=True)
-class Cells:
+class Cells(Struct, frozen=True):
     cells: tuple[Cell, ...] = ()
     excluded: tuple[Excluded, ...] = ()
 

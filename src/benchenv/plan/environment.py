@@ -1,8 +1,9 @@
 """The variables that one run gets from a fabric preset, a tuner and a sweep."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import product
+
+from msgspec import Struct
 
 from benchenv.catalog.fabrics import Component, Fabric
 from benchenv.catalog.values import within
@@ -12,8 +13,7 @@ TUNER = "NCCL_TUNER_PLUGIN"
 TUNER_CONFIG = "NCCL_TUNER_CONFIG_FILE"
 
 
-@dataclass(frozen=True)
-class Preset:
+class Preset(Struct, frozen=True):
     env: dict[str, str]
     #: What the site should know or decide.
     notes: tuple[str, ...] = ()

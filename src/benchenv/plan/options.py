@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from benchenv.base.errors import InputError
 from benchenv.catalog.suites import Dialect, Family
@@ -11,8 +12,7 @@ from benchenv.record.model import Buffers
 MAX_SIZES = 10_000
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     """What a set of options asks a benchmark to do."""
 
     #: Empty unless the benchmark sweeps over sizes.

@@ -1,7 +1,8 @@
 """Where runs take place: on this host, or on some number of a cluster's nodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import Name, count, unknown
@@ -10,8 +11,7 @@ from benchenv.config import RunOptions, Slurm
 from benchenv.record.model import Host
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Struct, frozen=True):
     """The shape of a job. `cpus` and `gpus` are those of each node."""
 
     nodes: int
@@ -29,8 +29,7 @@ class Place:
     skip: str = ""
 
 
-@dataclass(frozen=True)
-class ClusterNode:
+class ClusterNode(Struct, frozen=True):
     name: str
     partition: str
     cpus: int
@@ -42,8 +41,7 @@ class ClusterNode:
     features: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Cluster:
+class Cluster(Struct, frozen=True):
     """What the scheduler says that it has. With no nodes, it could not be asked."""
 
     nodes: tuple[ClusterNode, ...] = ()

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from msgspec import Struct
+
 from benchenv.base.errors import InputError
 from benchenv.base.names import count, lookup, place_of, suggest
 from benchenv.catalog import Accel, Benchmark, Catalog, Suite
@@ -23,8 +25,7 @@ NOT_REACHED = "not reached"
 _PLACEMENTS = ("D D", "H D", "D H", "H H")
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(Struct, frozen=True):
     """What an install holds of one suite."""
 
     suite: Suite
@@ -119,6 +120,10 @@ def planned_run(install: str, spec: RunSpec, options: RunOptions) -> Run:
         setting=dict(spec.setting),
         timed=spec.timed,
     )
+
+
+def benchmarks_run(specs: Sequence[RunSpec]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(spec.benchmark.name for spec in specs if not spec.skip))
 
 
 def too_many_runs() -> InputError:

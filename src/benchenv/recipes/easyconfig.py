@@ -3,14 +3,17 @@
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path, PurePosixPath
-
-import jinja2
+from typing import TYPE_CHECKING
 
 from benchenv.base.files import sha256
+from benchenv.base.templates import template
 from benchenv.catalog.gpus import PLATFORM
 from benchenv.plan.cells import Cell
 from benchenv.recipes.canary import canary_archive
 from benchenv.recipes.model import Recipe
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 _COLUMNS = 120
 
@@ -34,26 +37,22 @@ def render_easyconfig(cell: Cell) -> Recipe:
 
     mpi_root = f"$EBROOT{toolchain.mpi.name.upper().replace('-', 'MIN')}" if toolchain.mpi else "$MPI_HOME"
     url_folder, _, url_file = url.rpartition("/")
-    text = (
-        _environment()
-        .get_template(f"{suite.name}.eb.j2")
-        .render(
-            suite=suite,
-            version=cell.version,
-            release=suite.releases.get(cell.version),
-            toolchain=toolchain,
-            accel=cell.accel,
-            suffix=version_suffix(cell),
-            archs=cell.gpu_archs or cell.default_archs,
-            url_folder=url_folder + "/",
-            url_file=url_file,
-            checksum=checksum,
-            root=(_HOST_ROOTS if toolchain.is_host else _MODULE_ROOTS) | {"mpi": mpi_root},
-            benchmarks=[each for each in cell.benchmarks if not each.family.optional],
-            required=cell.required,
-            patches=[rule.patch for rule in cell.rules if rule.patch],
-            archive="" if suite.bundled else suite.archive_name(cell.version),
-        )
+    text = _template(f"{suite.name}.eb.j2").render(
+        suite=suite,
+        version=cell.version,
+        release=suite.releases.get(cell.version),
+        toolchain=toolchain,
+        accel=cell.accel,
+        suffix=version_suffix(cell),
+        archs=cell.gpu_archs or cell.default_archs,
+        url_folder=url_folder + "/",
+        url_file=url_file,
+        checksum=checksum,
+        root=(_HOST_ROOTS if toolchain.is_host else _MODULE_ROOTS) | {"mpi": mpi_root},
+        benchmarks=[each for each in cell.benchmarks if not each.family.optional],
+        required=cell.required,
+        patches=[rule.patch for rule in cell.rules if rule.patch],
+        archive="" if suite.bundled else suite.archive_name(cell.version),
     )
     label = "" if toolchain.is_host else "-" + toolchain.label.replace("/", "-")
     path = PurePosixPath(name[0].lower(), name, f"{name}-{cell.version}{label}{version_suffix(cell)}.eb")
@@ -80,13 +79,7 @@ def _literals(items: Iterable[str], indent: int = 4) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
+def _template(name: str) -> "Template":
+    return template(
+        Path(__file__).parent / "templates" / name, {"py": _literal, "py_lines": _literals}, lstrip_blocks=True
     )
-    environment.filters.update(py=_literal, py_lines=_literals)
-    return environment

@@ -5,18 +5,22 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
-import jinja2
 from packaging.version import Version
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import sha256
+from benchenv.base.templates import template
 from benchenv.catalog import Accel, Suite
 from benchenv.catalog.suites import Rule
 from benchenv.catalog.values import within
 from benchenv.plan.cells import Cell
 from benchenv.recipes.canary import canary_archive
 from benchenv.recipes.model import Recipe
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 NAMESPACE = "benchenv"
 REPO = PurePosixPath("spack_repo", NAMESPACE)
@@ -72,24 +76,18 @@ def _text(suite: Suite) -> str:
     options: dict[tuple[str, ...], list[str]] = {}
     for version, release in suite.releases.items():
         options.setdefault(release.cmake_options, []).append(version)
-    return (
-        _environment()
-        .get_template(f"{suite.name}.py.j2")
-        .render(
-            suite=suite,
-            checksums=checksums,
-            url="" if suite.bundled else suite.archive_url(usual),
-            own_urls=own_urls,
-            conflicts=[
-                (spec, rule.reason) for rule in suite.rules if rule.stops("spack") for spec in _specs(suite, rule)
-            ],
-            cflags=[
-                (spec, rule) for rule in suite.rules if rule.patch and rule.patch.cflags for spec in _specs(suite, rule)
-            ],
-            programs=_programs(suite, versions, smoke_only=suite.dialect == "osu"),
-            folders=sorted({family.folder for family in suite.families}),
-            cmake_options={_versions(listed, versions): names for names, listed in options.items()},
-        )
+    return _template(f"{suite.name}.py.j2").render(
+        suite=suite,
+        checksums=checksums,
+        url="" if suite.bundled else suite.archive_url(usual),
+        own_urls=own_urls,
+        conflicts=[(spec, rule.reason) for rule in suite.rules if rule.stops("spack") for spec in _specs(suite, rule)],
+        cflags=[
+            (spec, rule) for rule in suite.rules if rule.patch and rule.patch.cflags for spec in _specs(suite, rule)
+        ],
+        programs=_programs(suite, versions, smoke_only=suite.dialect == "osu"),
+        folders=sorted({family.folder for family in suite.families}),
+        cmake_options={_versions(listed, versions): names for names, listed in options.items()},
     )
 
 
@@ -173,12 +171,5 @@ def _message(text: str) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates/spack"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters.update(py=_string, call=_call, msg=_message)
-    return environment
+def _template(name: str) -> "Template":
+    return template(Path(__file__).parent / "templates/spack" / name, {"py": _string, "call": _call, "msg": _message})

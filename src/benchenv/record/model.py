@@ -198,6 +198,8 @@ class Fingerprint(Struct, frozen=True):
     recipes: dict[str, str]
     modules: dict[str, str]
     libraries: dict[str, str]
+    #: The binaries whose libraries those are. Null stands for all.
+    linked: tuple[str, ...] | None = None
 
 
 class Install(Struct, frozen=True):

@@ -63,7 +63,9 @@ def cleaned(entry: S, redact: Callable[[str], str]) -> S:
 
     def visit(value: Any) -> Any:
         if isinstance(value, str):
-            return redact(value).encode(errors="replace").decode()
+            return redact(value).encode(errors="replace").decode() if value else value
+        if value is None or isinstance(value, int | float):
+            return value
         if isinstance(value, tuple):
             return tuple(map(visit, value))
         if isinstance(value, dict):

@@ -10,7 +10,7 @@ from benchenv.record.store import to_json
 Format = Literal["markdown", "summary", "easybuild", "easybuild-full", "junit", "html", "json", "csv"]
 
 #: The reports that are written beside each record.
-REPORT_FILES: dict[str, Format] = {"report.md": "markdown", "junit.xml": "junit"}
+REPORT_FILES = ("report.md", "junit.xml")
 #: Those that the last job of a pipeline publishes.
 MERGED_FILES: dict[str, Format] = {"junit.xml": "junit", "summary.md": "summary", "report.html": "html"}
 #: The full report that the `easybuild` comment refers to.

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-import jinja2
 from markupsafe import Markup
 
 from benchenv.base.names import count
 from benchenv.base.quantities import figure, size_text
+from benchenv.base.templates import template
 from benchenv.record.model import Advice, Record, Telemetry
-from benchenv.record.series import Point, key_text
+from benchenv.record.series import Point
 from benchenv.record.verdict import verdict
 from benchenv.report import plots, wording
 from benchenv.report.charts import Chart, size_charts, trend_charts
@@ -31,18 +31,16 @@ class _Claim:
 
 
 def render_html(record: Record, history: Sequence[Record] = ()) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    page = template(
+        Path(__file__).parent / "templates/report.html.j2",
+        {"figure": figure, "size": size_text, "command": shlex.join, "counted": count},
         autoescape=True,
-        trim_blocks=True,
         lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
         finalize=lambda value: wording.one_line(value) if type(value) is str else value,
     )
-    environment.filters.update(figure=figure, size=size_text, command=shlex.join, key=key_text, counted=count)
     groups = sorted(subjects(record), key=lambda each: _WORST_FIRST.index(each.status))
     charts = [*size_charts(record), *trend_charts(history)]
-    return environment.get_template("report.html.j2").render(
+    return page.render(
         record=record,
         verdict=verdict(record),
         wording=wording,

@@ -1,77 +1,90 @@
 """The JUnit report: a suite for each cell or install, and a case for its build, each run and each speed check."""
 
-import io
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-
-from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
 
 from benchenv.record.model import Build, Record, Run, Speed
 from benchenv.record.verdict import verdict
 from benchenv.report import wording
-from benchenv.report.subjects import subjects
+from benchenv.report.subjects import Subject, subjects
+from benchenv.report.wording import one_line
 
 
 def render_junit(record: Record) -> str:
-    xml = JUnitXml("benchenv")
+    root = Element("testsuites", name="benchenv")
     for subject in subjects(record):
-        name = wording.one_line(subject.name)
-        suite = TestSuite(name)
-        suite.add_property("result", wording.one_line(subject.outcome))
-        entries: list[Build | Run] = [*([subject.build] if subject.build else []), *subject.runs]
-        if subject.build and subject.build.check != "skipped":
-            case = TestCase("check", name)
-            case.result = [_failure(wording.check_failure(subject.build))] if subject.build.check == "failed" else []
-            suite.add_testcase(case)
-        suite.add_testcases([_case(entry, name) for entry in entries])
-        suite.add_testcases(list(_speed_cases(subject.speed, name)))
-        xml.add_testsuite(suite)
+        suite = SubElement(root, "testsuite", name=one_line(subject.name))
+        SubElement(SubElement(suite, "properties"), "property", name="result", value=one_line(subject.outcome))
+        suite.extend(list(_cases(subject)))
     result = verdict(record)
     if result.word == "INCOMPLETE":
         # CI services show skipped cases as green, and this result must not look green.
-        case = TestCase("everything asked for was done", "benchenv")
-        case.result = [Error(result.reason, "incomplete")]
-        suite = TestSuite("benchenv")
-        suite.add_testcase(case)
-        xml.add_testsuite(suite)
-    xml.update_statistics()  # type: ignore[no-untyped-call]
-    document = io.BytesIO()
-    xml.write(document, pretty=True)
-    return document.getvalue().decode()
+        case = _case("everything asked for was done", "benchenv")
+        SubElement(case, "error", message=one_line(result.reason), type="incomplete")
+        SubElement(root, "testsuite", name="benchenv").append(case)
+    for group in (root, *root):
+        _count(group)
+    ElementTree.indent(root, "\t")
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
-def _failure(failure: wording.Failure) -> Failure:
-    first = failure.findings[0] if failure.findings else None
-    element = Failure(wording.one_line(first.evidence) if first else "failed", first.cause if first else "failed")
-    element.text = "\n".join(wording.one_line(f"{label}: {text}") for label, text in wording.failure_lines(failure))
-    return element
+def _cases(subject: Subject) -> Iterator[Element]:
+    build = subject.build
+    if build and build.check != "skipped":
+        yield _case("check", subject.name, wording.check_failure(build) if build.check == "failed" else None)
+    entries: list[Build | Run] = [*([build] if build else []), *subject.runs]
+    yield from (_entry_case(entry, subject.name) for entry in entries)
+    yield from _speed_cases(subject.speed, subject.name)
 
 
-def _speed_cases(checks: Sequence[Speed], group: str) -> Iterator[TestCase]:
-    """CI services keep one case of each name."""
-    seen: Counter[str] = Counter()
-    for each in checks:
-        name = wording.one_line(f"speed: {wording.speed_title(each)}")
-        seen[name] += 1
-        case = TestCase(name + f" #{seen[name]}" * (seen[name] > 1), group, 0)
-        if each.status == "failed":
-            case.result = [_failure(wording.speed_failure(each))]
-        elif each.status == "skipped":
-            case.result = [Skipped(wording.one_line(each.detail))]
-        case.system_out = wording.one_line(each.detail)
-        yield case
-
-
-def _case(entry: Build | Run, group: str) -> TestCase:
+def _entry_case(entry: Build | Run, group: str) -> Element:
     name = wording.run_label(entry) if isinstance(entry, Run) else "build (reused)" if entry.reused else "build"
-    case = TestCase(wording.one_line(name), group, entry.seconds or 0)
-    if entry.status == "failed":
-        case.result = [_failure(wording.failure_of(entry))]
-    elif entry.status == "skipped":
-        case.result = [Skipped(wording.one_line(entry.reason))]
+    outcome = (
+        wording.failure_of(entry) if entry.status == "failed" else entry.reason if entry.status == "skipped" else None
+    )
+    output = []
     if isinstance(entry, Run) and entry.argv:
         output = [shlex.join(entry.argv), *(f"{check.name}: {check.state}: {check.detail}" for check in entry.checks)]
         output += [f"warning: {note}" for note in wording.warnings([entry])]
-        case.system_out = "\n".join(map(wording.one_line, output))
+    return _case(name, group, outcome, entry.seconds or 0, output)
+
+
+def _speed_cases(checks: Sequence[Speed], group: str) -> Iterator[Element]:
+    """CI services keep one case of each name."""
+    seen: Counter[str] = Counter()
+    for each in checks:
+        name = f"speed: {wording.speed_title(each)}"
+        seen[name] += 1
+        outcome = (
+            wording.speed_failure(each)
+            if each.status == "failed"
+            else each.detail
+            if each.status == "skipped"
+            else None
+        )
+        yield _case(name + f" #{seen[name]}" * (seen[name] > 1), group, outcome, output=[each.detail])
+
+
+def _case(
+    name: str, group: str, outcome: wording.Failure | str | None = None, seconds: float = 0, output: Sequence[str] = ()
+) -> Element:
+    """An `outcome` that is text is the reason for a skip."""
+    case = Element("testcase", name=one_line(name), classname=one_line(group), time=f"{seconds:.3f}")
+    if isinstance(outcome, str):
+        SubElement(case, "skipped", message=one_line(outcome))
+    elif outcome:
+        message, kind = next(((each.evidence, each.cause) for each in outcome.findings), ("failed", "failed"))
+        lines = (one_line(f"{label}: {text}") for label, text in wording.failure_lines(outcome))
+        SubElement(case, "failure", message=one_line(message), type=one_line(kind)).text = "\n".join(lines)
+    if output:
+        SubElement(case, "system-out").text = "\n".join(map(one_line, output))
     return case
+
+
+def _count(group: Element) -> None:
+    for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        group.set(attribute, str(sum(1 for _ in group.iter(tag))))
+    group.set("time", f"{sum(float(case.attrib['time']) for case in group.iter('testcase')):.3f}")

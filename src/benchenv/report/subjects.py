@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from benchenv.base.names import count
 from benchenv.record.model import Advice, Build, Install, Record, Run, Speed, Status
@@ -12,8 +13,7 @@ from benchenv.report import wording
 from benchenv.report.wording import Failure, check_failure, failure_of, run_label
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     """A cell or an existing install, with its runs."""
 
     name: str

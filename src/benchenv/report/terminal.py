@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from rich.text import Text
+import click
 
 from benchenv.base.names import clip
 from benchenv.record.model import Record
@@ -18,61 +18,65 @@ STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow", "incompl
 _LISTED_AT_MOST = 12
 
 
-def summary(record: Record, folder: Path) -> Text:
+def summary(record: Record, folder: Path) -> str:
     groups = subjects(record)
-    lines = [line for subject in groups for line in [*_subject(subject), Text()]]
+    lines = [line for subject in groups for line in [*_subject(subject), ""]]
     for each in record.excluded[:_LISTED_AT_MOST]:
-        lines.append(_line(f"Left out: {each.cell}: {each.reason}", "yellow" if each.unmet else "dim"))
+        lines.append(styled(f"Left out: {each.cell}: {each.reason}", "yellow" if each.unmet else "dim"))
     if len(record.excluded) > _LISTED_AT_MOST:
-        lines.append(_line(f"Left out: {len(record.excluded) - _LISTED_AT_MOST} more, listed in the report", "dim"))
-    lines += [Text()] if record.excluded else []
+        lines.append(styled(f"Left out: {len(record.excluded) - _LISTED_AT_MOST} more, listed in the report", "dim"))
+    lines += [""] if record.excluded else []
     for subject in groups:
         lines += _failures(subject, folder)
-    lines += map(_line, wording.node_results(record.runs))
-    lines += [_line(f"Note: {note}", "yellow") for note in record.notes]
+    lines += map(styled, wording.node_results(record.runs))
+    lines += [styled(f"Note: {note}", "yellow") for note in record.notes]
     result = verdict(record)
-    lines.append(_line(f"{result.word}: {result.reason}", f"bold {STYLES[result.word.lower()]}"))
-    lines.append(_line("Results: " + "  ".join(str(folder / name) for name in (*REPORT_FILES, FILE_NAME))))
+    lines.append(styled(f"{result.word}: {result.reason}", f"bold {STYLES[result.word.lower()]}"))
+    lines.append(styled("Results: " + "  ".join(str(folder / name) for name in (*REPORT_FILES, FILE_NAME))))
     if record.finished is None:
-        lines.append(_line(f"To go on: benchenv {record.command} --resume --out {shlex.quote(str(folder))}"))
-    return Text("\n").join(lines)
+        lines.append(styled(f"To go on: benchenv {record.command} --resume --out {shlex.quote(str(folder))}"))
+    return "\n".join(lines)
 
 
-def _line(text: str, style: str = "") -> Text:
-    return Text(wording.one_line(text), style)
+def styled(text: str, style: str = "") -> str:
+    """`style` is any of bold and dim, and a colour. click.echo leaves the codes out where there is no terminal."""
+    words = style.split()
+    colour = next((word for word in words if word not in ("bold", "dim")), None)
+    plain = wording.one_line(text)
+    return click.style(plain, fg=colour, bold="bold" in words or None, dim="dim" in words or None) if style else plain
 
 
-def _subject(subject: Subject) -> Iterator[Text]:
-    yield Text.assemble(_line(f"{subject.name}: ", "bold"), _line(subject.outcome, STYLES[subject.status]))
+def _subject(subject: Subject) -> Iterator[str]:
+    yield styled(f"{subject.name}: ", "bold") + styled(subject.outcome, STYLES[subject.status])
     if subject.install:
-        yield _line(f"  {wording.describe_install(subject.install)}", "dim")
+        yield styled(f"  {wording.describe_install(subject.install)}", "dim")
     if subject.build and subject.build.status == "skipped":
-        yield from (_line(f"  {finding.remedy}") for finding in subject.build.findings)
-    yield from (_line(f"  note: {remark}", "dim") for remark in subject.remarks)
+        yield from (styled(f"  {finding.remedy}") for finding in subject.build.findings)
+    yield from (styled(f"  note: {remark}", "dim") for remark in subject.remarks)
     width = max((len(wording.run_label(run)) for run in subject.launched), default=0)
     for run in subject.launched:
         detail = wording.headline(run) if run.status == "passed" else clip(run.reason, 100)
         text = f"  {wording.run_label(run):<{width}}  {wording.ranks_text(run):<8}  {detail}"
-        yield Text.assemble("  ", (f"{run.status:<7}", STYLES[run.status]), _line(text.rstrip()))
+        yield "  " + styled(f"{run.status:<7}", STYLES[run.status]) + styled(text.rstrip())
     for reason, names in subject.skips.items() if subject.launched else ():
-        yield Text.assemble("  ", ("skipped", STYLES["skipped"]), _line(f"  {', '.join(names)}: {reason}"))
+        yield "  " + styled("skipped", STYLES["skipped"]) + styled(f"  {', '.join(names)}: {reason}")
     for each in subject.speed:
         text = f"  {wording.speed_title(each)}: {each.detail}" + f". {each.remedy}" * bool(
             each.remedy and each.status == "skipped"
         )
-        yield Text.assemble("  ", (f"{each.status:<7}", STYLES[each.status]), _line(text))
-    yield from (_line(f"  advice: {text}", "dim") for text in wording.advice_lines(subject.advice))
-    yield from (_line(f"  network: {text}", "dim") for text in wording.networks(subject.runs))
-    yield from (_line(f"  {remedy}") for remedy in wording.skip_remedies(subject.runs))
+        yield "  " + styled(f"{each.status:<7}", STYLES[each.status]) + styled(text)
+    yield from (styled(f"  advice: {text}", "dim") for text in wording.advice_lines(subject.advice))
+    yield from (styled(f"  network: {text}", "dim") for text in wording.networks(subject.runs))
+    yield from (styled(f"  {remedy}") for remedy in wording.skip_remedies(subject.runs))
     for note in wording.warnings(subject.runs):
-        yield _line(f"  warning: {note}", "yellow")
+        yield styled(f"  warning: {note}", "yellow")
     for note in wording.unconfirmed(subject.runs):
-        yield _line(f"  unconfirmed: {note}", "dim")
+        yield styled(f"  unconfirmed: {note}", "dim")
 
 
-def _failures(subject: Subject, folder: Path) -> Iterator[Text]:
+def _failures(subject: Subject, folder: Path) -> Iterator[str]:
     for label, failure in subject.failures(folder):
-        yield _line(f"FAILED {label}", STYLES["failed"])
+        yield styled(f"FAILED {label}", STYLES["failed"])
         for name, text in wording.failure_lines(failure):
-            yield _line(f"  {name}: {text}")
-        yield Text()
+            yield styled(f"  {name}: {text}")
+        yield ""

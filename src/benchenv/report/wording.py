@@ -4,8 +4,9 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from benchenv.base.names import count
 from benchenv.base.quantities import figure, size_text
@@ -17,8 +18,7 @@ SPEED_WORDS = {"passed": "fast enough", "failed": "failed", "skipped": "not deci
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(Struct, frozen=True):
     stage: str
     findings: tuple[Finding, ...]
     log: str | None

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from benchenv.base import shell
+from benchenv.base.templates import template
 from benchenv.config import Slurm
 from benchenv.run.launch import SCRIPTS, SCRIPTS_FOLDER, Launch, Preparer
 from benchenv.run.launchers import srun
@@ -37,15 +38,12 @@ def job_script(
     name: str,
     directives: Sequence[str],
 ) -> str:
-    import jinja2
-
-    environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
-    environment.filters.update(quote=lambda value: shlex.quote(str(value)), join_words=shlex.join)
+    script = template(SCRIPTS / "job.sh.j2", {"quote": lambda value: shlex.quote(str(value)), "join_words": shlex.join})
     launches, preparer = [launch for launch, _ in steps], steps[0][1]
     place = launches[0].spec.place
     preparers = {each.target.name: each for _, each in steps}
     numbers = {name: number for number, name in enumerate(preparers, 1)}
-    return environment.from_string((SCRIPTS / "job.sh.j2").read_text()).render(
+    return script.render(
         purpose=shell.comment(f"Runs {job.label}."),
         name=name,
         directives=[] if borrowed else directives,

@@ -44,7 +44,7 @@ def identify(binaries: Mapping[str, Path], catalog: Catalog, only: Suite | None)
             continue
         # osu_hello and canary_mpi use no GPU even in a GPU build, so look at programs that would.
         telling = [name for suite in suites for name in reversed(suite.smoke) if name in names] or names
-        program = read_program(binaries[telling[0]])
+        program = read_program(binaries[telling[0]], if_gpu=True)
         accel = program.accel
         fitting = [suite for suite in suites if accel in suite.accels] or suites
         if only is None or only in fitting:

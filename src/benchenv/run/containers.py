@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import absolute, which
@@ -14,8 +15,7 @@ from benchenv.config import Existing
 _GPU_OPTION = {"cuda": ["--nv"], "rocm": ["--rocm"], "none": []}
 
 
-@dataclass(frozen=True)
-class Container:
+class Container(Struct, frozen=True):
     runtime: Literal["pyxis", "apptainer"]
     image: str
     #: Each is SOURCE:DESTINATION, with :ro or :rw if wanted.

@@ -1,10 +1,12 @@
 """What a program's file says: the libraries that it names, and the GPUs that it has code for."""
 
+import mmap
 import re
 import struct
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+
+from msgspec import Struct
 
 from benchenv.catalog import Accel
 
@@ -18,8 +20,7 @@ _ENTRY = struct.Struct("<HHIQ12xI")
 _PTX = 1
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(Struct, frozen=True):
     needed: tuple[str, ...] = ()
     #: Such as `9.0`, `9.0+PTX` and `gfx942`. Empty if it has none, or they cannot be told.
     device_code: tuple[str, ...] = ()
@@ -33,13 +34,22 @@ class Program:
         return "cuda" if self.has_cuda_code else "none"
 
 
-def read_program(path: Path) -> Program:
-    """A script, or a file that cannot be read, says nothing."""
+def read_program(path: Path, *, if_gpu: bool = False) -> Program:
+    """A script, or a file that cannot be read, says nothing. With `if_gpu`, nor does one with no sign of a GPU."""
     try:
         status = path.stat()
-    except OSError:
+        version = status.st_mtime_ns, status.st_size
+        return Program() if if_gpu and not _may_use_gpu(path, version) else _read(path, version)
+    except (OSError, ValueError):
         return Program()
-    return _read(path, (status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=1024)
+def _may_use_gpu(path: Path, version: object) -> bool:
+    """Searching the bytes is quicker than importing the ELF reader."""
+    signs = [*(name for names in _LIBRARIES.values() for name in names), ".nv_fatbin", ".hip_fatbin"]
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return any(data.find(sign.encode()) >= 0 for sign in signs)
 
 
 @lru_cache(maxsize=1024)

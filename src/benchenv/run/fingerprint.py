@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchenv.base import process
 from benchenv.base.files import file_sha256, is_program
-from benchenv.parse.nodes import parse_libraries
+from benchenv.base.ldd import parse_libraries
 from benchenv.record.lock import differences
 from benchenv.record.model import Fingerprint
 
@@ -16,10 +16,13 @@ _ARCHIVED = ("easybuild/*.eb", ".spack/repos/**/package.py", ".spack/spec.json")
 _BENEATH = ("open-pal", "open-rte", "pmix", "uct", "ucs", "ucc", "hcoll", "hsa-runtime64")
 
 
-def take_fingerprint(prefix: Path, binaries: Iterable[Path], env: Mapping[str, str]) -> Fingerprint:
-    """`env` is the environment with the install loaded."""
+def take_fingerprint(
+    prefix: Path, binaries: Iterable[Path], env: Mapping[str, str], linked: tuple[str, ...] | None = None
+) -> Fingerprint:
+    """`env` is the environment with the install loaded. `linked` narrows the binaries whose libraries are looked up."""
     present = [path for path in binaries if path.is_file()]
-    listing = process.capture(["ldd", *map(str, present)], env=env).stdout if present else ""
+    asked = [str(path) for path in present if linked is None or path.name in linked]
+    listing = process.capture(["ldd", *asked], env=env).stdout if asked else ""
     libraries = parse_libraries(listing, _BENEATH)
     loaded = zip(env.get("LOADEDMODULES", "").split(":"), env.get("_LMFILES_", "").split(":"), strict=False)
     modules = {name: Path(path) for name, path in loaded}
@@ -29,6 +32,7 @@ def take_fingerprint(prefix: Path, binaries: Iterable[Path], env: Mapping[str, s
         recipes={path.name: _digest(path) for path in recipes},
         modules={name: _digest(path) for name, path in modules.items() if name},
         libraries={role: f"{Path(path).resolve()} {_digest(Path(path))}" for role, path in libraries.loaded.items()},
+        linked=linked,
     )
 
 

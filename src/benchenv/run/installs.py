@@ -1,34 +1,32 @@
 """Make an install ready to test: load it, find its binaries and its launcher."""
 
-import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
+
 from benchenv.base import shell
 from benchenv.base.errors import InputError, ToolError
-from benchenv.base.files import absolute, is_program, which, write_atomically
+from benchenv.base.files import absolute, is_program, which
+from benchenv.base.later import Later
 from benchenv.base.names import place_of
 from benchenv.catalog import Catalog, Suite
 from benchenv.config import Existing, Site
 from benchenv.host.modules import Loader, Modules, find_modules_tool
-from benchenv.host.spack import Found, find_spack
 from benchenv.host.stack import describe_mpi
 from benchenv.plan.cells import Cell
 from benchenv.plan.runs import Contents
-from benchenv.recipes.spack_environment import as_yaml
-from benchenv.recipes.spack_package import NAMESPACE, REPO, package_files
-from benchenv.record.model import Install
+from benchenv.record.model import Fingerprint, Install
 from benchenv.record.privacy import publishable
 from benchenv.run.binaries import find_binaries, identify
 from benchenv.run.containers import Container, open_container
 from benchenv.run.fingerprint import take_fingerprint
 
 
-@dataclass(frozen=True)
-class Loaded:
+class Loaded(Struct, frozen=True):
     """An environment, and the bash lines that recreate it."""
 
     env: Mapping[str, str]
@@ -53,17 +51,36 @@ class Target:
     container: Container | None = None
     #: The MPI of a cell that is not built yet.
     expected_mpi: str | None = None
+    #: Fingerprints that were begun ahead of time, by the benchmarks that they are for.
+    _begun: dict[tuple[str, ...], Later[Fingerprint]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @cached_property
-    def mpi(self) -> str | None:
-        return (
-            describe_mpi(self.mpiexec, self.loaded.env)
-            if self.mpiexec and self.mpiexec.is_file()
-            else self.expected_mpi
+    def _mpi(self) -> Later[str | None]:
+        mpiexec = self.mpiexec
+        return Later(
+            lambda: describe_mpi(mpiexec, self.loaded.env) if mpiexec and mpiexec.is_file() else self.expected_mpi
         )
 
-    def describe(self, settings: Mapping[str, str], by_mpiexec: bool) -> Install:
-        own = [self.binaries[name] for name in self.contents.binaries if name in self.binaries]
+    @property
+    def mpi(self) -> str | None:
+        return self._mpi.result()
+
+    @property
+    def _own(self) -> list[Path]:
+        return [self.binaries[name] for name in self.contents.binaries if name in self.binaries]
+
+    def look_ahead(self, settings: Mapping[str, str], tested: tuple[str, ...]) -> None:
+        """Begin what `describe` waits for."""
+        _ = self._mpi
+        if self.container is None and tested not in self._begun:
+            env = {**self.loaded.env, **settings}
+            self._begun[tested] = Later(lambda: take_fingerprint(self.location, self._own, env, tested))
+
+    def describe(self, settings: Mapping[str, str], by_mpiexec: bool, tested: tuple[str, ...]) -> Install:
+        """`tested` are the benchmarks that are run."""
+        self.look_ahead(settings, tested)
         env = {**self.loaded.env, **settings}
         return Install(
             name=self.name,
@@ -76,9 +93,9 @@ class Target:
             mpiexec=str(self.mpiexec) if by_mpiexec else None,
             mpi=self.mpi if by_mpiexec else None,
             environment=dict.fromkeys(settings, "(not recorded)") | publishable(env),
-            folders=tuple(dict.fromkeys(str(path.parent) for path in own)),
+            folders=tuple(dict.fromkeys(str(path.parent) for path in self._own)),
             setup=(*self.loaded.loading, *shell.exports(publishable(settings))),
-            fingerprint=None if self.container else take_fingerprint(self.location, own, env),
+            fingerprint=None if self.container else self._begun.pop(tested).result(),
         )
 
 
@@ -117,7 +134,9 @@ def open_existing(existing: Existing, site: Site, catalog: Catalog, env: Mapping
         if not mpiexec and is_program(prefix / "bin/mpiexec"):
             mpiexec = str(prefix / "bin/mpiexec")
     elif existing.spec:
-        found, loader = _find_spec(existing.spec, site, catalog, env)
+        from benchenv.run.specs import find_spec
+
+        found, loader = find_spec(existing.spec, site, catalog, env)
         origin, label, folders, loaded = "spec", f"{found.version}-{found.hash[:7]}", [found.prefix], load(loader, env)
         mpiexec = mpiexec or site.mpiexec or (str(found.mpiexec) if found.mpiexec else None)
     else:
@@ -139,27 +158,6 @@ def open_existing(existing: Existing, site: Site, catalog: Catalog, env: Mapping
     return [
         Target(f"{each.suite.name}@{label}", origin, folders[0], each, binaries, loaded, launcher) for each in suites
     ]
-
-
-def _find_spec(spec: str, site: Site, catalog: Catalog, env: Mapping[str, str]) -> tuple[Found, Loader]:
-    """Loading an install of benchenv's own packages needs those packages, which the site's Spack may not know."""
-    with tempfile.TemporaryDirectory(prefix="benchenv-") as folder:
-        for suite in catalog.suites.values():
-            for path, data in package_files(suite).items():
-                write_atomically(Path(folder, path), data)
-        scope = {"repos": {NAMESPACE: str(Path(folder, REPO))}}
-        write_atomically(Path(folder, "config/repos.yaml"), as_yaml(scope))
-        spack = find_spack(site, env).within("-C", f"{folder}/config")
-        found = spack.find(spec)
-        if not found and site.prefix:
-            tree = {"config": {"install_tree": {"root": str(site.prefix / "spack")}}}
-            write_atomically(Path(folder, "config/config.yaml"), as_yaml(tree))
-            found = spack.find(spec)
-        if len(found) != 1:
-            listed = ", ".join(f"{each.name}@{each.version} /{each.hash[:7]}" for each in found[:10])
-            fix = f"Name one by its /hash: {listed}." if found else "`spack find` lists what is installed."
-            raise InputError(f"{len(found) or 'none'} of Spack's installs match {spec!r}", place="--spec", fix=fix)
-        return found[0], spack.loader(found[0])
 
 
 def _open_image(existing: Existing, suite: Suite | None, site: Site, env: Mapping[str, str], srun: bool) -> Target:

@@ -1,8 +1,8 @@
 """One launch of a benchmark: its command, its variables, and the files that it leaves."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -44,8 +44,7 @@ class Result(msgspec.Struct, frozen=True):
     asked: str | None = None
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(msgspec.Struct, frozen=True):
     spec: RunSpec
     argv: tuple[str, ...]
     #: The variables that only this launch gets.
@@ -56,7 +55,7 @@ class Launch:
     inspect: tuple[str, ...]
     libraries: Path
     #: Those of its settings that come from the fabric preset, the tuner and the sweep, and what the preset leaves open.
-    environment: dict[str, str] = field(default_factory=dict)
+    environment: dict[str, str] = {}
     notes: tuple[str, ...] = ()
 
     def file(self, suffix: str) -> Path:
@@ -68,7 +67,11 @@ class Launch:
 
     def debug_files(self) -> list[Path]:
         """What NCCL or RCCL wrote beside the log: a file for each process."""
-        return sorted(self.stem.parent.glob(self.stem.name + _DEBUG_SUFFIX.replace("%h.%p", "*")))
+        start, end = (self.stem.name + _DEBUG_SUFFIX).split("%h.%p")
+        names = os.listdir(self.stem.parent) if self.stem.parent.is_dir() else ()  # noqa: PTH208
+        return [
+            self.stem.with_name(name) for name in sorted(n for n in names if n.startswith(start) and n.endswith(end))
+        ]
 
     def result(self) -> Result | None:
         file = self.file(".result")
@@ -86,8 +89,7 @@ class Launch:
             file.unlink(missing_ok=True)
 
 
-@dataclass(frozen=True)
-class Preparer:
+class Preparer(msgspec.Struct, frozen=True):
     """Makes the launches of one install."""
 
     target: Target
@@ -96,7 +98,7 @@ class Preparer:
     out: Path
     folder: Path
     fabric: Fabric | None = None
-    versions: Mapping[Component, str] = field(default_factory=dict)
+    versions: Mapping[Component, str] = {}
 
     def launch(self, spec: RunSpec) -> Launch:
         target, name, place = self.target, spec.benchmark.name, spec.place

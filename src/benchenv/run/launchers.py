@@ -1,9 +1,10 @@
 """How the ranks of a run are started: by an MPI's own mpiexec or by srun, in a container or not."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
 
 from benchenv.config import RunOptions, Site
 from benchenv.host.launch import launch_settings
@@ -24,8 +25,7 @@ class Launcher(Protocol):
         """Variables that it needs, unless the user has set them."""
 
 
-@dataclass(frozen=True)
-class Mpiexec:
+class Mpiexec(Struct, frozen=True):
     path: Path
     args: tuple[str, ...] = ()
     #: `openmpi`, `hydra`, or empty for one whose options are not known.
@@ -59,8 +59,7 @@ class Mpiexec:
         return words + (["--bind-to", "none"] if spec.benchmark.family.gpu_per_rank and "bind-to" not in given else [])
 
 
-@dataclass(frozen=True)
-class Srun:
+class Srun(Struct, frozen=True):
     #: None leaves it to Slurm's MpiDefault.
     pmi: str | None
     args: tuple[str, ...] = ()

@@ -1,11 +1,11 @@
 """Run job scripts in the allocation that benchenv itself was started in, one after the other."""
 
+import os
 import platform
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-
-import psutil
+from pathlib import Path
 
 from benchenv.base import process
 from benchenv.base.errors import InputError, ToolError
@@ -47,8 +47,8 @@ def await_scripts(jobs: Sequence[Job], allocation: str | None, commands: Command
 
 
 def _still_runs(job: Job, pid: str) -> bool:
-    with suppress(ValueError, psutil.Error):
-        return str(job.file) in psutil.Process(int(pid)).cmdline()
+    with suppress(ValueError, OSError):
+        return os.fsencode(job.file) in Path(f"/proc/{int(pid)}/cmdline").read_bytes().split(b"\0")
     return False
 
 

@@ -2,7 +2,8 @@
 
 import re
 import time
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from benchenv.base.errors import InputError, ToolError
 from benchenv.config import Slurm

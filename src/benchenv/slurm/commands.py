@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from benchenv.base import process
 from benchenv.base.errors import ToolError
@@ -31,8 +32,7 @@ class Refused(ToolError):
     """Slurm will not take a job."""
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Struct, frozen=True):
     id: str
     state: str
     reason: str = ""
@@ -42,8 +42,7 @@ class Status:
         return self.state in _ENDED.split()
 
 
-@dataclass(frozen=True)
-class Commands:
+class Commands(Struct, frozen=True):
     env: Mapping[str, str]
 
     def call(self, *argv: str, env: Mapping[str, str] | None = None) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from benchenv.base.quantities import bound
 from benchenv.record.baseline import Baseline
 from benchenv.record.model import Band, Speed, Status
 from benchenv.record.series import Series, key_text
 from benchenv.speed import pairing
 from benchenv.speed.compare import Criteria, Pair, judge_pairs
-from benchenv.speed.statistics import bound
 
 _SLOWER = (
     "`benchenv compare BASELINE RESULTS` gives each size, and what differs. "

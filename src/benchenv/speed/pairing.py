@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from benchenv.base.errors import InputError
-from benchenv.base.names import place_of, suggest
+from benchenv.base.names import names_part, place_of, suggest
 from benchenv.record.model import Key
 from benchenv.record.series import Series, setting_text
 
@@ -75,11 +75,6 @@ def select(series: Sequence[Series], terms: Sequence[str]) -> list[Series]:
     return chosen
 
 
-def names_install(term: str, install: str) -> bool:
-    """`gompi/2025b` stands for `gompi-2025b` too."""
-    return _folded(term) in _folded(install)
-
-
 def _matching(series: Sequence[Series], term: str) -> list[Series]:
     name, _, value = term.casefold().partition("=")
     tests: list[Callable[[Series], bool]] = [
@@ -87,10 +82,6 @@ def _matching(series: Sequence[Series], term: str) -> list[Series]:
         lambda each: (name, value) in [(key.casefold(), text.casefold()) for key, text in each.setting.items()],
         lambda each: term.casefold() == DEFAULT and not each.setting,
         lambda each: term.casefold() == each.facts.get("package manager"),
-        lambda each: names_install(term, each.install),
+        lambda each: names_part(term, each.install),
     ]
     return next((found for test in tests if (found := list(filter(test, series)))), [])
-
-
-def _folded(text: str) -> str:
-    return text.strip().casefold().replace("/", "-")

@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from benchenv.base.errors import InputError
-from benchenv.base.quantities import percent
+from benchenv.base.quantities import bound
 from benchenv.record.series import RESOLUTION, Point, logarithm
 
 Outcome = Literal["same", "slower", "faster", "undecided"]
@@ -42,13 +41,6 @@ class Judged:
     repeats_needed: int | None = None
     #: Whether it is undecided because the values differ only by a step of their last digit.
     coarse: bool = False
-
-
-def bound(expected: float, better: Direction, tolerance: float) -> float:
-    """The worst value that is within the tolerance."""
-    if better == "higher" and tolerance >= 1:
-        raise InputError(f"with a tolerance of {percent(tolerance)} no bandwidth could fail", fix="Use less than 100%.")
-    return expected * (1 - tolerance if better == "higher" else 1 + tolerance)
 
 
 def within_bound(value: float, limit: float, better: Direction) -> bool:

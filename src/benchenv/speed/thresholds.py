@@ -1,6 +1,5 @@
 """Hold the runs of a record to the thresholds of the config."""
 
-import re
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
@@ -8,12 +7,11 @@ from msgspec.structs import replace
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import count, suggest
-from benchenv.base.quantities import figure, percent, size_text
+from benchenv.base.quantities import bound, figure, percent, size_text
 from benchenv.config import Threshold
 from benchenv.record.model import Band, Record, Run, Speed, Status
 from benchenv.record.series import AVERAGE, Samples, samples_of
-from benchenv.speed.pairing import names_install
-from benchenv.speed.statistics import bound, within_bound
+from benchenv.speed.statistics import within_bound
 
 _MISSED = (
     "Check the network that was used, the fabric's settings and the telemetry. "
@@ -21,25 +19,11 @@ _MISSED = (
 )
 
 
-def mismatches(threshold: Threshold, run: Run) -> set[str]:
-    """The keys of a threshold that keep it from a run. The settings of a sweep are meant to differ."""
-    fits = {
-        "benchmark": threshold.benchmark.strip().casefold() == run.benchmark,
-        "install": not threshold.install or names_install(threshold.install, run.install),
-        "nodes": threshold.nodes in (None, run.nodes),
-        "ranks": threshold.ranks in (None, run.ranks),
-        "partition": threshold.partition in (None, run.partition),
-        "buffers": not threshold.buffers or _placement(threshold.buffers) == _placement(run.variant),
-        "sweep": not run.setting and run.timed,
-    }
-    return {name for name, fit in fits.items() if not fit}
-
-
 def judge_thresholds(record: Record, thresholds: Sequence[Threshold], tolerance: float) -> Iterator[Speed]:
     groups = [each for each in samples_of(record) if not each.series.failed]
     for threshold in thresholds:
         planned: dict[object, list[Run]] = {}
-        for run in (run for run in record.runs if not mismatches(threshold, run)):
+        for run in (run for run in record.runs if not threshold.mismatches(run)):
             planned.setdefault(run.identity, []).append(run)
         if not planned:
             built = all(build.status == "passed" for build in record.builds) and all(
@@ -59,11 +43,6 @@ def judge_thresholds(record: Record, thresholds: Sequence[Threshold], tolerance:
                 )
             else:
                 yield from (_judge(threshold, each, tolerance) for each in own)
-
-
-def _placement(text: str) -> str:
-    text = re.sub(r"\s", "", text).upper()
-    return {"": "HH", "HOST": "HH", "DEVICE": "DD"}.get(text, text)
 
 
 def _where(threshold: Threshold) -> str:

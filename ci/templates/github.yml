@@ -1,0 +1,130 @@
+# Copy this to .github/workflows/benchenv.yml, beside a benchenv.yaml at the top of the repository.
+# Set the repository variable BENCHENV_SOURCE to what pip is to install: a git+https URL of benchenv, or a wheel.
+# Recipes are code, so do not let pull requests from forks run on your own runners without approval.
+name: benchenv
+
+on:
+  pull_request:
+  schedule:
+    - cron: "17 3 * * 1"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+env:
+  # Each runner must be able to do this. On a cluster it might be: module load benchenv
+  BENCHENV_SETUP: >-
+    python3 -m venv "$RUNNER_TEMP/benchenv" && . "$RUNNER_TEMP/benchenv/bin/activate" && pip install "$BENCHENV_SOURCE"
+  BENCHENV_SOURCE: ${{ vars.BENCHENV_SOURCE }}
+  # Such as --robot, or --locked.
+  BENCHENV_BUILD_OPTIONS: ""
+  # For a runner on a login node: --partition gpu --account hpc
+  BENCHENV_RUN_OPTIONS: ""
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    outputs:
+      matrix: ${{ steps.matrix.outputs.matrix }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - id: matrix
+        env:
+          BASE: ${{ github.event.pull_request.base.sha }}
+        run: |
+          eval "$BENCHENV_SETUP"
+          if [ -d easyconfigs ]; then benchenv generate --check; fi
+          benchenv check --matrix
+          matrix=$(benchenv matrix --format github ${BASE:+--changed-since "$BASE"})
+          echo "matrix=$matrix" >>"$GITHUB_OUTPUT"
+          echo "$matrix" >plan.json
+      - uses: actions/upload-artifact@v4
+        with:
+          name: plan
+          path: plan.json
+
+  build:
+    needs: plan
+    # GitHub fails a matrix that is empty.
+    if: ${{ fromJSON(needs.plan.outputs.matrix).include[0] }}
+    name: build ${{ matrix.name }}
+    runs-on: ${{ matrix.build_runner }}
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    steps:
+      - uses: actions/checkout@v4
+      - if: ${{ matrix.builds }}
+        env:
+          ARGS: ${{ matrix.args }}
+        run: |
+          eval "$BENCHENV_SETUP"
+          eval "benchenv build $ARGS --out out $BENCHENV_BUILD_OPTIONS"
+      - if: ${{ !cancelled() && matrix.builds }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: results-build-${{ matrix.name }}
+          overwrite: true
+          path: |
+            out/record.json
+            out/logs
+
+  # These runners must see what the build runners installed.
+  run:
+    needs: [plan, build]
+    # One failed build must not keep the other cells from running.
+    if: ${{ !cancelled() && needs.build.result != 'skipped' }}
+    name: run ${{ matrix.name }}
+    runs-on: ${{ matrix.runner }}
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    steps:
+      - uses: actions/checkout@v4
+      - env:
+          ARGS: ${{ matrix.args }}
+        run: |
+          eval "$BENCHENV_SETUP"
+          eval "benchenv run $ARGS --out out $BENCHENV_RUN_OPTIONS"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: results-run-${{ matrix.name }}
+          overwrite: true
+          path: |
+            out/record.json
+            out/logs
+
+  # Make this the required check. GitHub takes a skipped job for a passed one, so it runs whatever came before.
+  report:
+    needs: [plan, build, run]
+    if: ${{ always() }}
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: plan
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: results-*
+          path: results
+      - run: |
+          if [ "$(cat plan.json)" = '{"include":[]}' ]; then echo "No cell has changed." >>"$GITHUB_STEP_SUMMARY"; exit; fi
+          eval "$BENCHENV_SETUP"
+          benchenv report results --plan plan.json --into report || status=$?
+          cat report/summary.md >>"$GITHUB_STEP_SUMMARY"
+          exit "${status:-0}"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: report
+          overwrite: true
+          if-no-files-found: ignore
+          path: report

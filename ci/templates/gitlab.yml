@@ -1,0 +1,38 @@
+# Copy this to .gitlab-ci.yml, beside a benchenv.yaml.
+# Set the CI/CD variable BENCHENV_SOURCE to what pip is to install: a git+https URL of benchenv, or a wheel.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE =~ /^(merge_request_event|schedule|web)$/
+
+# The jobs that build, run and report get these too.
+variables:
+  # Each runner must be able to do this. On a cluster it might be: module load benchenv
+  BENCHENV_SETUP: python3 -m venv .venv && . .venv/bin/activate && pip install "$BENCHENV_SOURCE"
+  # Such as --robot, or --locked.
+  BENCHENV_BUILD_OPTIONS: ""
+  # For a runner on a login node: --partition gpu --account hpc
+  BENCHENV_RUN_OPTIONS: ""
+
+stages: [plan, test]
+
+plan:
+  stage: plan
+  variables:
+    GIT_DEPTH: "0"
+  script:
+    - eval "$BENCHENV_SETUP"
+    - if [ -d easyconfigs ]; then benchenv generate --check; fi
+    - benchenv check --matrix
+    - base=${CI_MERGE_REQUEST_DIFF_BASE_SHA:-}
+    - benchenv matrix --format gitlab ${base:+--changed-since "$base"} >pipeline.yml
+  artifacts:
+    paths: [pipeline.yml]
+
+test:
+  stage: test
+  trigger:
+    include:
+      - artifact: pipeline.yml
+        job: plan
+    # Without this, it would pass as soon as the other pipeline has started.
+    strategy: depend
