@@ -47,6 +47,14 @@ def test_one_value_stands_for_a_list_and_a_string_for_words():
     assert config.run.args == ("-m", "1:8", "-N", "a b")
 
 
+def test_keys_in_any_letter_case_and_merged_mappings():
+    merged = "Matrix:\n  GPU-Archs: 90\n  include:\n    - &a {suite: osu, version: 7.10}\n    - {<<: *a, accel: cuda}"
+    plain = (
+        "matrix: {gpu_archs: 90, include: [{suite: osu, version: '7.10'}, {suite: osu, version: '7.10', accel: cuda}]}"
+    )
+    assert load(merged) == load(plain)
+
+
 def test_paths_start_at_the_file(tmp_path):
     config = load_config(write(tmp_path / "a/c.yaml", "installs: {prefix: ../osu, mpiexec: bin/go}\nsite: {eb: eb5}"))
     assert config.installs[0].prefix == tmp_path / "osu"
@@ -66,6 +74,13 @@ BOMB = (
         ("# nothing yet", ["benchenv.yaml", "no settings"]),
         ("suites: [osu]", ["yaml:1", "belongs under 'matrix:'"]),
         ("run:\n  repeat: 1\n  repeat: 2", ["yaml:3", "duplicate key 'repeat', first on line 2"]),
+        ("run:\n  repeat: 1\n  Repeat: 2", ["yaml:3", "duplicate key"]),
+        ("run: &a {<<: *a}", ["limit of 20 levels"]),
+        (
+            "run: {<<: [&a0 {}" + "".join(f", &a{n + 1} {{<<: [{f'*a{n}, ' * 9}]}}" for n in range(15)) + "]}",
+            ["limit of 100000"],
+        ),
+        ("matrix: {include: [" + "{suite: osu}, " * 5001 + "]}", ["limit of 5000 entries"]),
         ("run:\n\trepeat: 1", ["yaml:2", "tabs"]),
         ("run: {repeat: 0}", ["run.repeat", "from 1 to 1000"]),
         ("run: {timeout: nan}", ["run.timeout", "seconds"]),

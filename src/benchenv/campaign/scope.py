@@ -179,8 +179,9 @@ def make_plan(
     else:
         cells, installs = plan_cells(host_matrix(config, host, env), catalog, selection), found_installs(env)
     by_name = dict(zip(install_names(installs), installs, strict=True))
-    share = _share([*(cell.name for cell in cells.cells), *by_name], selection, options)
-    own, is_part = set(share.own), len(share.own) < len(share.planned) or bool(selection.cells)
+    names = [*(cell.name for cell in cells.cells), *by_name]
+    share = _share(names, selection, options)
+    own, is_part = set(share.own), len(share.own) < len(names)
     cells = msgspec.structs.replace(cells, cells=tuple(cell for cell in cells.cells if cell.name in own))
     installs = tuple(each for name, each in by_name.items() if name in own)
 
@@ -211,7 +212,7 @@ def make_plan(
     return replace(
         plan,
         expectations=msgspec.structs.replace(expectations, thresholds=tuple(kept), set_aside=aside),
-        share=msgspec.structs.replace(share, elsewhere=elsewhere),
+        share=msgspec.structs.replace(share, elsewhere=elsewhere if len(share.planned) == len(names) else ()),
     )
 
 

@@ -55,7 +55,9 @@ def plan_of(flags: Mapping[str, Any], command: str) -> "Plan":
 
     config, selection = read_flags(flags, command)
     if command == "build":
-        config = replace(config, thresholds=(), baseline=None)
+        config = replace(
+            config, thresholds=(), baseline=None, run=replace(config.run, benchmarks=(), tuner=None, tuner_config=None)
+        )
     narrowed = {key for flag, keys in _NARROWING.items() if flags.get(flag) for key in keys}
     plan = make_plan(config, selection, flags.get("files", ()), narrowed=narrowed)
     for threshold in plan.expectations.set_aside:

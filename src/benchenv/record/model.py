@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 SCHEMA = 1
+#: In a merged record, the benchmark of the failed run that stands for a cell with no record.
+NO_RECORD = "(no record)"
 
 Status = Literal["passed", "failed", "skipped"]
 Severity = Literal["error", "warning", "note"]

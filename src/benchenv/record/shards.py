@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from benchenv.record.model import Finding, Record, Run, Share
+from benchenv.record.model import NO_RECORD, Finding, Record, Run, Share
 
-_NO_RECORD = (
-    "Look at the job that was to test it, and name its results too. If it is left out on purpose, add --partial."
-)
+_ABSENT = "Look at the job that was to test it, and name its results too. If it is left out on purpose, add --partial."
 _NOWHERE = "Correct the config, or add a cell or an install that has it."
 
 
@@ -34,10 +32,7 @@ def missing_runs(records: Sequence[Record], planned: Sequence[str] | None = None
             nowhere = [text for text in first.elsewhere if all(text in _share(each).elsewhere for each in own)]
             failures += [_failed(text, "no shard has a run of it", "threshold-unmatched", _NOWHERE) for text in nowhere]
     return [
-        *(
-            _failed(name, "it was planned, and has no record", "no-record", _NO_RECORD)
-            for name in dict.fromkeys(absent)
-        ),
+        *(_failed(name, "it was planned, and has no record", "no-record", _ABSENT) for name in dict.fromkeys(absent)),
         *failures,
     ]
 
@@ -72,4 +67,14 @@ def _absent(planned: Sequence[str], records: Sequence[Record], builds: Sequence[
 
 def _failed(name: str, reason: str, cause: str, remedy: str) -> Run:
     finding = Finding(cause, "error", reason, remedy)
-    return Run(name, "", "(no record)", "failed", 0, reason=reason, stage="merge", nodes=0, findings=(finding,))
+    return Run(
+        name,
+        "",
+        NO_RECORD if cause == "no-record" else "(no run)",
+        "failed",
+        0,
+        reason=reason,
+        stage="merge",
+        nodes=0,
+        findings=(finding,),
+    )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from benchenv.base.names import count
-from benchenv.record.model import Record
+from benchenv.record.model import NO_RECORD, Record
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,14 @@ class Verdict:
 
 
 def verdict(record: Record) -> Verdict:
-    failed, absent = _tally(record, "failed"), sum(run.stage == "merge" for run in record.runs)
+    failed, absent = _tally(record, "failed"), [run for run in record.runs if run.stage == "merge"]
     if failed or absent:
         nodes = ", ".join(dict.fromkeys(run.node for run in record.runs if run.node and run.status == "failed"))
         reasons = [f"{failed} failed" + (f", on {nodes}" if nodes else "")] if failed else []
-        return Verdict("FAILED", "; ".join(reasons + [f"no record of {count(absent, 'planned cell')}"] * bool(absent)))
+        if cells := sum(run.benchmark == NO_RECORD for run in absent):
+            reasons.append(f"no record of {count(cells, 'planned cell')}")
+        reasons += [f"no run of {run.install}" for run in absent if run.benchmark != NO_RECORD]
+        return Verdict("FAILED", "; ".join(reasons))
     if record.finished is None:
         queued = sum(job.state == "SUBMITTED" for job in record.jobs)
         return Verdict(

@@ -1,0 +1,76 @@
+"""Files as releases have written them, with neutral paths and host names. Never edit one: add another."""
+
+import json
+from pathlib import Path
+
+import jsonschema
+import msgspec
+import pytest
+import yaml
+from support import ROOT, write
+
+from benchenv import InputError, Selection, load_config, load_record, render_report, verdict
+from benchenv.campaign.ci_matrix import work_of
+from benchenv.record.baseline import load_baseline
+from benchenv.record.lock import load_lock
+
+SAMPLES = Path(__file__).parent / "samples"
+LOADERS = {"record": load_record, "lock": load_lock, "baseline": load_baseline}
+STORED = sorted(SAMPLES.glob("*.json"))
+
+
+def kind(path):
+    return path.name.partition("-")[0]
+
+
+def is_within(old, new):
+    if isinstance(old, dict):
+        return all(key in new and is_within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_within, old, new))
+    return old == new
+
+
+def schema(name):
+    return json.loads((ROOT / f"docs/{name}.schema.json").read_text())
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
+def test_it_opens_whole(path):
+    stored = json.loads(path.read_text())
+    assert is_within(stored, json.loads(msgspec.json.encode(LOADERS[kind(path)](path))))
+    jsonschema.validate(stored, schema(kind(path)))
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
+def test_as_an_editor_saves_it(path):
+    Path("saved").write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    assert LOADERS[kind(path)](Path("saved")) == LOADERS[kind(path)](path)
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("record", "schema"), ("lock", "lock_format"), ("baseline", "baseline_format")]
+)
+def test_one_from_a_newer_release(name, key):
+    with pytest.raises(InputError, match=r"A newer release wrote it\. Upgrade"):
+        LOADERS[name](write(Path("new.json"), json.dumps({key: 2, "runs": "of another shape"})))
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("record-*")), ids=lambda path: path.name)
+def test_a_record_is_still_reported_and_compared(cli, path):
+    record = load_record(path)
+    assert verdict(record).word == "PASSED"
+    for name in ("markdown", "summary", "easybuild", "junit", "html", "csv"):
+        assert name == "summary" or "osu_latency" in render_report(record, name)
+    assert "osu_latency, 2 ranks" in cli("compare", SAMPLES / "baseline-1.json", path).stdout
+
+
+def test_a_config():
+    config = load_config(SAMPLES / "config-1.yaml")
+    assert len(work_of(config, Selection())) == 19
+    assert (config.run.nodes, config.slurm.partitions, config.site.eb_args) == (
+        (1, 2),
+        {"sm_90": "h100"},
+        ("--parallel=4",),
+    )
+    jsonschema.validate(yaml.safe_load((SAMPLES / "config-1.yaml").read_text()), schema("config"))

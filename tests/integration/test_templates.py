@@ -1,0 +1,62 @@
+"""The commands of the CI templates, carried out here job by job. The services themselves are not imitated."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from support import ROOT, write
+
+
+@pytest.fixture
+def bash(mpiexec, mvapich):
+    matrix = "matrix: {suites: canary}"
+    write(
+        Path("benchenv.yaml"),
+        f"{matrix}\ninstalls: {{prefix: {mvapich}}}\nrun: {{benchmarks: [canary_mpi, osu_latency]}}",
+    )
+
+    def call(script, **env):
+        options = {"BENCHENV_SETUP": ":", "BENCHENV_BUILD_OPTIONS": "--offline", "BENCHENV_RUN_OPTIONS": "--offline"}
+        return subprocess.run(
+            ["bash", "-eo", "pipefail", "-c", script], env={**os.environ, **options, **env}
+        ).returncode
+
+    return call
+
+
+def template(name):
+    return yaml.safe_load((ROOT / "ci/templates" / name).read_text())
+
+
+def test_gitlab(bash):
+    assert bash("\n".join(template("gitlab.yml")["plan"]["script"])) == 0
+    jobs = {
+        name: "\n".join(job["script"])
+        for name, job in yaml.safe_load(Path("pipeline.yml").read_text()).items()
+        if "script" in job
+    }
+    assert list(jobs) == ["build canary-1.0-host", "run canary-1.0-host", "run install-mvapich", "report"]
+    build, run, other, report = jobs.values()
+    assert [bash(script) for script in (report, build, other, report, run, report)] == [1, 0, 0, 1, 0, 0]
+    assert "| canary-1.0-host | yes | no | built | 1 passed |" in Path("report/summary.md").read_text()
+
+
+def test_github(bash):
+    scripts = {
+        name: next(step["run"] for step in job["steps"] if "run" in step)
+        for name, job in template("github.yml")["jobs"].items()
+    }
+    assert bash(scripts["plan"], GITHUB_OUTPUT="output") == 0
+    Path("results").mkdir()
+    for job in json.loads(Path("output").read_text().removeprefix("matrix="))["include"]:
+        assert bash(scripts["report"], GITHUB_STEP_SUMMARY="summary") == 1
+        for command in ["build"] * job["builds"] + ["run"]:
+            assert bash(scripts[command], ARGS=job["args"]) == 0
+            Path("out").rename(f"results/results-{command}-{job['name']}")
+    assert bash(scripts["report"], GITHUB_STEP_SUMMARY="last") == 0
+    assert "PASSED" in Path("last").read_text()
+    write(Path("plan.json"), '{"include":[]}\n')
+    assert bash(scripts["report"], GITHUB_STEP_SUMMARY="empty", BENCHENV_SETUP="false") == 0
