@@ -27,6 +27,14 @@ jobs:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$PWD" && .ci/run
 
+  install:
+    runs-on: ubuntu-latest
+    container: debian:12
+    steps:
+      - run: apt-get update && apt-get install -y ca-certificates git
+      - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory "*" && ci/install-check
+
   # What needs a network: a real Spack, and the suites' release archives.
   upstream:
     if: ${{ github.event_name == 'schedule' || github.event_name == 'workflow_dispatch' }}

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support import command, require, write
+from support import command, write
 from support.cluster import until
 from support.measured import LATENCY, runs, saved, stand_in
 
@@ -113,7 +113,8 @@ def test_baselines_that_are_saved_at_once_all_arrive():
 def small_disk():
     OUT.mkdir()
     mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", OUT], capture_output=True)
-    require(mounted.returncode == 0, "the right to mount a tmpfs")
+    if mounted.returncode:
+        pytest.skip("this needs the right to mount a tmpfs")
     yield OUT.absolute()
     subprocess.run(["umount", OUT], check=True)
 

@@ -34,6 +34,11 @@ matrix:
 #   profile: smoke  # or full
 #   timeout: 120    # seconds for each benchmark
 
+# What counts as fast enough, within 5%.
+# thresholds:
+#   - {{benchmark: osu_bw, size: 64K, value: 10 GB/s}}
+# baseline: benchenv-baseline.json
+
 # EasyBuild's own configuration applies. These keys add to it.
 # site:
 #   prefix: ~/easybuild-test  # build and install here instead
