@@ -10,7 +10,7 @@ import yaml
 from support import ROOT, write
 
 from benchenv import InputError, Selection, load_config, load_record, render_report, verdict
-from benchenv.campaign.ci_matrix import work_of
+from benchenv.plan.jobs import work_of
 from benchenv.record.baseline import load_baseline
 from benchenv.record.lock import load_lock
 

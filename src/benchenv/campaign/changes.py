@@ -14,10 +14,11 @@ from benchenv.base import process, yamlfile
 from benchenv.base.errors import BenchenvError, InputError, ToolError
 from benchenv.base.files import absolute, file_sha256, which
 from benchenv.campaign.managers import surveyed
-from benchenv.campaign.scope import make_plan, matrix_cells
+from benchenv.campaign.scope import make_plan
 from benchenv.catalog import load_catalog
 from benchenv.config import Config
 from benchenv.plan.cells import Cell, Selection
+from benchenv.plan.matrix import matrix_cells
 from benchenv.plan.shares import install_names
 from benchenv.recipes import render_recipe
 from benchenv.recipes.model import FOLDERS

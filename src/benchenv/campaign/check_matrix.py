@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchenv.campaign.scope import matrix_cells
 from benchenv.catalog import load_catalog
 from benchenv.check import Checked, check_files
 from benchenv.config import Config
 from benchenv.plan.cells import Selection
+from benchenv.plan.matrix import matrix_cells
 from benchenv.recipes import render_recipe
 from benchenv.recipes.tree import write_recipes
 

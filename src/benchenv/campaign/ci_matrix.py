@@ -1,7 +1,6 @@
 """The jobs of a plan, as GitHub Actions and GitLab take them."""
 
 import json
-import re
 import shlex
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -9,12 +8,9 @@ from typing import Any, Literal
 import yaml
 
 from benchenv.base.errors import InputError
-from benchenv.campaign.scope import matrix_cells
-from benchenv.catalog import Accel, load_catalog
-from benchenv.config import Config, Existing
-from benchenv.plan.cells import Selection
+from benchenv.catalog import Accel
+from benchenv.config import Config
 from benchenv.plan.jobs import CiJob, Work, divide
-from benchenv.plan.shares import install_names, named
 
 Service = Literal["github", "gitlab"]
 
@@ -24,30 +20,12 @@ MAX_JOBS: dict[Service, int] = {"github": 256, "gitlab": 99}
 _MAX_GITHUB_CHARACTERS = 500_000
 
 
-def work_of(config: Config, selection: Selection) -> list[Work]:
-    """Nothing is looked up on this machine: the runners that do the work are elsewhere."""
-    catalog = load_catalog(config.site.overlay)
-    work = [Work(cell.name, cell.accel) for cell in matrix_cells(config, selection, catalog).cells]
-    installs = zip(install_names(config.installs), config.installs, strict=True)
-    work += [Work(name, _accel(each), builds=False) for name, each in installs]
-    chosen = set(named([each.name for each in work], selection.cells))
-    return [each for each in work if each.name in chosen]
-
-
 def render_matrix(
     work: Sequence[Work], config: Config, service: Service, shards: int | None = None, args: Sequence[str] = ()
 ) -> str:
     """`args` are the options with which a job makes the same plan."""
     jobs = divide(work, min(shards or MAX_JOBS[service], MAX_JOBS[service]))
     return _github(jobs, config, args) if service == "github" else _gitlab(jobs, config, args)
-
-
-def _accel(install: Existing) -> Accel:
-    """By its keys, or else by what its name says."""
-    if install.accel:
-        return install.accel
-    name = " ".join(map(str, [install.suite, install.prefix, *install.module, install.spec, install.image])).lower()
-    return "rocm" if re.search("rocm|rccl", name) else "cuda" if re.search("cuda|nccl", name) else "none"
 
 
 def _runner(config: Config, service: Service, accel: Accel) -> list[str]:

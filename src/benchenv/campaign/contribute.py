@@ -14,7 +14,8 @@ from benchenv.campaign.contribute_spack import spack_contribution
 from benchenv.catalog import Catalog, load_catalog
 from benchenv.check import Checked, check_files
 from benchenv.config import Config, Site
-from benchenv.plan.cells import Cell, Selection, default_matrix, plan_cells
+from benchenv.plan.cells import Cell, Selection, plan_cells
+from benchenv.plan.matrix import default_matrix
 from benchenv.recipes import pullrequest
 from benchenv.recipes.easyconfig import render_easyconfig, version_suffix
 from benchenv.recipes.model import Recipe

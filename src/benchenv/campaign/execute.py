@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from msgspec.structs import replace
 
@@ -19,7 +19,7 @@ from benchenv.campaign.scope import Plan
 from benchenv.campaign.targets import in_order, open_installed, prepare
 from benchenv.plan.cells import Cell
 from benchenv.plan.runs import RunSpec, benchmarks_run, planned_run
-from benchenv.record.model import SCHEMA, Build, Finding, Record, Run
+from benchenv.record.model import SCHEMA, Build, Command, Finding, Record, Run
 from benchenv.record.store import FILE_NAME, load_record
 from benchenv.run.containers import is_download
 from benchenv.run.installs import Target
@@ -28,8 +28,6 @@ from benchenv.run.launchers import Mpiexec
 from benchenv.slurm.allocation import await_scripts
 from benchenv.slurm.commands import Commands
 from benchenv.slurm.job import require_usable_folder, stored_jobs
-
-Command = Literal["test", "build", "run"]
 
 # What the first record takes. Earlier results are not moved unless it will fit.
 _ROOM_BYTES, _ROOM_BYTES_EACH = 2**15, 2**10
@@ -169,13 +167,8 @@ class _Campaign:
                 self.total += sum(not spec.skip for spec in specs)
             if target:
                 preparer, runs = prepare(self.plan, target, specs, self.out)
-                self.journal.add_install(
-                    target.describe(
-                        self.plan.options.env,
-                        isinstance(preparer.launcher, Mpiexec),
-                        benchmarks_run(specs),
-                    )
-                )
+                by_mpiexec = isinstance(preparer.launcher, Mpiexec)
+                self.journal.add_install(target.describe(self.plan.options.env, by_mpiexec, benchmarks_run(specs)))
                 self.journal.set_runs(target.name, self._planned(target.name, specs))
                 planned += runs
         return scheduler.carry_out(planned)

@@ -10,7 +10,8 @@ from benchenv.base.files import decode, in_turn, read_bytes
 from benchenv.catalog import Manager, load_catalog
 from benchenv.catalog.suites import MANAGERS
 from benchenv.config import Config
-from benchenv.plan.cells import Selection, default_matrix, plan_cells
+from benchenv.plan.cells import Selection, plan_cells
+from benchenv.plan.matrix import default_matrix
 from benchenv.recipes import render_recipe
 from benchenv.recipes.model import FOLDERS
 from benchenv.recipes.spack_environment import ENVIRONMENT_FILE, environment, spec_of

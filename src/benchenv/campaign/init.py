@@ -5,8 +5,8 @@ from pathlib import Path
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import write_atomically
+from benchenv.campaign.defaults import host_matrix
 from benchenv.campaign.doctor import installed_toolchains
-from benchenv.campaign.scope import host_matrix
 from benchenv.catalog import load_catalog
 from benchenv.config import Config
 from benchenv.host.facts import probe_host

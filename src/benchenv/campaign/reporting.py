@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import decode, read_bytes
+from benchenv.campaign.expectations import expectations_of
 from benchenv.campaign.reading import Source, empty_record, read_record, short_names
-from benchenv.campaign.speed import expectations_of
 from benchenv.catalog import load_catalog
 from benchenv.config import Config
 from benchenv.record.merge import merge, newest

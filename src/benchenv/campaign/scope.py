@@ -10,17 +10,16 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from benchenv.base.errors import InputError
-from benchenv.base.files import sha256, which
 from benchenv.base.names import lookup
-from benchenv.campaign.speed import Expectations, expectations_of, held_to
-from benchenv.catalog import Accel, Catalog, load_catalog
+from benchenv.campaign.defaults import found_installs, host_matrix
+from benchenv.campaign.expectations import Expectations, expectations_of, held_to
+from benchenv.catalog import Catalog, load_catalog
 from benchenv.catalog.causes import Causes, load_causes
 from benchenv.catalog.fabrics import Fabric, load_fabrics
-from benchenv.catalog.gpus import ACCELS
-from benchenv.config import CellPattern, Config, Existing, Matrix, RunOptions, Slurm
+from benchenv.config import Config, Existing, RunOptions, Slurm
 from benchenv.host.facts import probe_host
-from benchenv.host.stack import find_stack
-from benchenv.plan.cells import Cell, Cells, Selection, default_matrix, plan_cells
+from benchenv.plan.cells import Cell, Cells, Selection, plan_cells
+from benchenv.plan.matrix import matrix_cells
 from benchenv.plan.places import Cluster, cluster_places, partitions_for
 from benchenv.plan.runs import (
     MAX_RUNS,
@@ -31,9 +30,10 @@ from benchenv.plan.runs import (
     plan_runs,
     planned_run,
     require_benchmarks,
+    require_usable_args,
     too_many_runs,
 )
-from benchenv.plan.shares import install_names, named, shard_of
+from benchenv.plan.shares import install_names, share_of
 from benchenv.record.model import Excluded, Host, Run, Share
 from benchenv.record.privacy import Redactor
 from benchenv.run.installs import Target, find_launcher, open_existing
@@ -165,22 +165,10 @@ def make_plan(
     on_slurm = config.slurm is not None or options.needs_cluster
     cluster = probe_cluster(Commands(env), config.slurm or Slurm()) if on_slurm else None
 
-    checked: dict[str, Checked] = {}
-    installs = config.installs
-    if easyconfigs:
-        from benchenv.campaign.given import given_cells
-
-        if selection or selection.managers:
-            raise InputError("easyconfig files cannot go with --manager, --suite, --version, --toolchain or --accel")
-        archs = selection.gpu_archs or (config.matrix.gpu_archs if config.matrix else ())
-        cells, checked = given_cells(easyconfigs, config.site, catalog, archs)
-    elif config.matrix or installs or selection or selection.cells:
-        cells = matrix_cells(config, selection, catalog)
-    else:
-        cells, installs = plan_cells(host_matrix(config, host, env), catalog, selection), found_installs(env)
+    cells, installs, checked = _subjects(config, selection, easyconfigs, catalog, host)
     by_name = dict(zip(install_names(installs), installs, strict=True))
     names = [*(cell.name for cell in cells.cells), *by_name]
-    share = _share(names, selection, options)
+    share = share_of(names, selection, options)
     own, is_part = set(share.own), len(share.own) < len(names)
     cells = msgspec.structs.replace(cells, cells=tuple(cell for cell in cells.cells if cell.name in own))
     installs = tuple(each for name, each in by_name.items() if name in own)
@@ -196,44 +184,44 @@ def make_plan(
     contents |= {target.name: target.contents for target in existing}
     if not is_part:
         require_benchmarks(config.run.benchmarks, list(contents.values()))
-    _check_args(options, list(contents.values()))
+    require_usable_args(options, list(contents.values()))
     _check_tuner(options)
     plan = Plan(config, catalog, host, env, cells.cells, cells.excluded, tuple(existing), options, {}, checked)
-    plan = replace(plan, fabric=fabric).on(cluster)
+    plan = replace(plan, fabric=fabric, expectations=expectations).on(cluster)
     if options.tuner and not (plan.uses_ccl or is_part or "benchmark" in narrowed):
         raise InputError("no run uses NCCL or RCCL, so none would load the tuner", place="--tuner (run.tuner)")
+    plan, elsewhere = _with_thresholds(plan, narrowed, is_part)
+    absent = [name for name in options.benchmarks if not any(name in each.binaries for each in contents.values())]
+    elsewhere = [*(f"the benchmark {name}" for name in absent), *elsewhere] if len(share.planned) == len(names) else []
+    return replace(plan, share=msgspec.structs.replace(share, elsewhere=tuple(elsewhere)))
 
-    kept, unmatched = held_to(expectations.thresholds, _first_runs(plan), narrowed)
+
+def _subjects(
+    config: Config, selection: Selection, easyconfigs: Sequence[Path], catalog: Catalog, host: Host
+) -> tuple[Cells, tuple[Existing, ...], dict[str, "Checked"]]:
+    """All the cells and installs, and the results of checking the easyconfigs that were given."""
+    if easyconfigs:
+        from benchenv.campaign.given import given_cells
+
+        if selection or selection.managers:
+            raise InputError("easyconfig files cannot go with --manager, --suite, --version, --toolchain or --accel")
+        archs = selection.gpu_archs or (config.matrix.gpu_archs if config.matrix else ())
+        cells, checked = given_cells(easyconfigs, config.site, catalog, archs)
+        return cells, config.installs, checked
+    if config.matrix or config.installs or selection or selection.cells:
+        return matrix_cells(config, selection, catalog), config.installs, {}
+    return plan_cells(host_matrix(config, host, os.environ), catalog, selection), found_installs(os.environ), {}
+
+
+def _with_thresholds(plan: Plan, narrowed: Collection[str], is_part: bool) -> tuple[Plan, list[str]]:
+    """Keeps those that have runs. Also returns the ones that only another part of the campaign can have."""
+    thresholds = plan.expectations.thresholds
+    kept, unmatched = held_to(thresholds, _first_runs(plan), narrowed)
     if unmatched and not is_part:
         raise next(iter(unmatched.values()))
-    aside = tuple(each for each in expectations.thresholds if each not in kept)
-    absent = [name for name in options.benchmarks if not any(name in each.binaries for each in contents.values())]
-    elsewhere = (*(f"the benchmark {name}" for name in absent), *(each.title for each in unmatched))
-    return replace(
-        plan,
-        expectations=msgspec.structs.replace(expectations, thresholds=tuple(kept), set_aside=aside),
-        share=msgspec.structs.replace(share, elsewhere=elsewhere if len(share.planned) == len(names) else ()),
-    )
-
-
-def matrix_cells(config: Config, selection: Selection, catalog: Catalog) -> Cells:
-    """The cells that do not depend on this host. With nothing to go by, they are those of the default matrix."""
-    if config.matrix or selection:
-        return plan_cells(config.matrix or Matrix(suites=("canary",)), catalog, selection)
-    if config.installs:
-        return Cells()
-    matrix = msgspec.structs.replace(default_matrix(catalog), include=(CellPattern("canary"),))
-    return Cells(plan_cells(matrix, catalog, selection, implied=True).cells)
-
-
-def _share(names: Sequence[str], selection: Selection, options: RunOptions) -> Share:
-    """A shard is one of those into which the cells that --cell names are divided."""
-    own = named(names, selection.cells)
-    planned = own if selection.shard else names
-    own = shard_of(own, selection.shard) if selection.shard else own
-    asked = (planned, options.profile, options.benchmarks, options.args, options.repeat, options.nodes, options.sweep)
-    shard = "/".join(map(str, selection.shard or ())) or None
-    return Share(sha256(repr(asked).encode())[:16], tuple(planned), tuple(own), shard)
+    aside = tuple(each for each in thresholds if each not in kept)
+    expectations = msgspec.structs.replace(plan.expectations, thresholds=tuple(kept), set_aside=aside)
+    return replace(plan, expectations=expectations), [each.title for each in unmatched]
 
 
 def _first_runs(plan: Plan) -> Iterator[tuple[Run, RunSpec]]:
@@ -245,44 +233,6 @@ def _check_tuner(options: RunOptions) -> None:
     rules = options.tuner_config
     if rules and not rules.is_file():
         raise InputError("there is no such file", place=str(rules), fix="Correct --tuner-config (run.tuner_config).")
-
-
-def host_matrix(config: Config, host: Host, env: Mapping[str, str]) -> Matrix:
-    """The canary, also in the form of each kind of GPU that is present and has its compiler and library."""
-    present = {gpu.accel for gpu in host.gpus}
-    accels: list[Accel] = [
-        each for each in ACCELS if each in present and not find_stack(each, config.site, env).missing
-    ]
-    return Matrix(suites=("canary",), accelerators=("none", *accels))
-
-
-def found_installs(env: Mapping[str, str]) -> tuple[Existing, ...]:
-    """The OSU that MVAPICH and some other MPIs bring along, or one on PATH."""
-    folders = [
-        path.resolve().parent.parent / "libexec/osu-micro-benchmarks" for path in [which("mpiexec", env)] if path
-    ]
-    if latency := which("osu_latency", env):
-        folders += [folder for folder in latency.resolve().parents if folder.name == "osu-micro-benchmarks"]
-    homes = dict.fromkeys(folder for folder in folders if folder.is_dir())
-    return tuple(Existing(prefix=_install_top(folder), suite="osu") for folder in homes)
-
-
-def _install_top(folder: Path) -> Path:
-    """A prefix of its own names the install best. A shared one, such as /usr, is too large to search."""
-    top = folder.parent.parent
-    return top if folder.parent.name == "libexec" and top not in (Path("/usr"), Path("/usr/local")) else folder
-
-
-def _check_args(options: RunOptions, contents: list[Contents]) -> None:
-    if ":" in (options.args or ()):
-        raise InputError("a launcher would take ':' for the start of another program", place="--args (run.args)")
-    chosen = [each for each in contents if not options.benchmarks or set(options.benchmarks) & set(each.binaries)]
-    if options.args is not None and len({each.suite.dialect for each in chosen}) > 1:
-        raise InputError(
-            f"the same options cannot suit {' and '.join(dict.fromkeys(each.suite.name for each in chosen))}",
-            place="--args (run.args)",
-            fix="Narrow the runs with --suite or --benchmark.",
-        )
 
 
 def _unique(targets: list[Target]) -> list[Target]:

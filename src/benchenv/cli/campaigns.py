@@ -1,7 +1,7 @@
 """`test`, `build` and `run`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +9,7 @@ from benchenv.cli import options
 
 if TYPE_CHECKING:
     from benchenv.campaign.scope import Plan
+    from benchenv.record.model import Command
 
 
 @click.command("test")
@@ -56,7 +57,7 @@ def run_command(**flags: Any) -> int:
     return _carry_out("run", flags)
 
 
-def _carry_out(command: Literal["test", "build", "run"], flags: dict[str, Any]) -> int:
+def _carry_out(command: "Command", flags: dict[str, Any]) -> int:
     from benchenv.cli.flags import plan_of
     from benchenv.cli.invocation import resumed
     from benchenv.record.lock import LOCK_FILE
@@ -71,9 +72,7 @@ def _carry_out(command: Literal["test", "build", "run"], flags: dict[str, Any]) 
         return _execute(plan, command, flags, lock, shown)
 
 
-def _execute(
-    plan: "Plan", command: Literal["test", "build", "run"], flags: dict[str, Any], lock: Path | None, shown: Path
-) -> int:
+def _execute(plan: "Plan", command: "Command", flags: dict[str, Any], lock: Path | None, shown: Path) -> int:
     from benchenv.campaign.execute import execute
     from benchenv.cli.invocation import remembered
     from benchenv.cli.progress import open_progress, show

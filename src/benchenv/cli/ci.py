@@ -24,9 +24,10 @@ def matrix_command(output_format: Any, shards: int | None, changed_since: str | 
     from benchenv.base.names import count
     from benchenv.campaign import changes, ci_matrix
     from benchenv.cli.flags import config_file, read_flags
+    from benchenv.plan.jobs import work_of
 
     config, selection = read_flags(flags, "test")
-    work = ci_matrix.work_of(config, selection)
+    work = work_of(config, selection)
     if changed_since:
         reasons = changes.changed_since(changed_since, config, config_file(flags), selection)
         total, work = len(work), [each for each in work if each.name in reasons]

@@ -19,12 +19,12 @@ def names(context: click.Context, parameter: click.Parameter, start: str) -> lis
 def _known(context: click.Context, parameter: click.Parameter) -> Iterable[str]:
     if parameter.metavar and "|" in parameter.metavar:
         return parameter.metavar.split("|")
-    from benchenv.campaign.ci_matrix import work_of
     from benchenv.catalog import load_catalog
     from benchenv.catalog.fabrics import load_fabrics
     from benchenv.cli.flags import config_file
     from benchenv.config import Config, load_config
     from benchenv.plan.cells import Selection
+    from benchenv.plan.jobs import work_of
 
     file = config_file(context.params)
     config = load_config(file) if file else Config()

@@ -1,9 +1,9 @@
 """Lay the command line over the config file."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec.structs import asdict, fields, replace
@@ -12,12 +12,11 @@ from benchenv.base.errors import InputError
 from benchenv.base.files import absolute
 from benchenv.base.names import Name, names_part, unknown
 from benchenv.base.yamlfile import read_scalar, split_words
-from benchenv.catalog.values import Variable
-from benchenv.config import Config, Existing, Matrix, RunOptions, Slurm, Threshold, load_config
+from benchenv.cli.run_flags import listed, run_options
+from benchenv.config import Config, Existing, Matrix, Slurm, Threshold, load_config
 from benchenv.config.model import FILE_NAME
 from benchenv.plan.cells import Selection
 from benchenv.plan.shares import read_shard
-from benchenv.record.privacy import is_secret
 from benchenv.run.containers import runtime_of
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ def plan_of(flags: Mapping[str, Any], command: str) -> "Plan":
 
 def _require_known_install(threshold: Threshold, flags: Mapping[str, Any]) -> None:
     """An option can leave out only what the config has. Any other name is a mistake."""
-    from benchenv.campaign.ci_matrix import work_of
+    from benchenv.plan.jobs import work_of
 
     if (file := config_file(flags)) and threshold.install:
         names = [each.name for each in work_of(load_config(file), Selection())]
@@ -93,7 +92,7 @@ def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selectio
     if mpiexec and not (named or images):
         site = replace(site, mpiexec=mpiexec)
         installs = tuple(replace(install, mpiexec=mpiexec) for install in installs)
-    config = replace(config, site=site, run=_run_options(config.run, flags))
+    config = replace(config, site=site, run=run_options(config.run, flags))
     config = replace(config, slurm=_slurm(config, flags, images))
 
     if images:
@@ -125,72 +124,6 @@ def config_file(flags: Mapping[str, Any]) -> Path | None:
     if len(found) > 1:
         raise InputError(f"both {found[0]} and {found[1]} exist", fix="Remove one, or name one with --config.")
     return found[0] if found else None
-
-
-def listed(flags: Mapping[str, Any], flag: str) -> tuple[str, ...]:
-    """Each of these options can be repeated, and takes a list with commas."""
-    values = flags.get(flag.replace("-", "_"), ())
-    return tuple(Name(part, f"--{flag}") for value in values for part in value.split(","))
-
-
-def _run_options(options: RunOptions, flags: Mapping[str, Any]) -> RunOptions:
-    types = {field.name: field.type for field in fields(RunOptions)}
-    changes = {
-        key: read_scalar(flags[key], types[key], f"--{key.replace('_', '-')}")
-        for key in (
-            "profile",
-            "ranks",
-            "repeat",
-            "timeout",
-            "gpus_per_node",
-            "task_per",
-            "launcher",
-            "pmi",
-            "transport",
-        )
-        if flags.get(key) is not None
-    }
-    if flags.get("nodes"):
-        changes["nodes"] = tuple(
-            read_scalar(text, get_args(types["nodes"])[0], "--nodes") for text in listed(flags, "nodes")
-        )
-    if flags.get("each_node"):
-        changes |= {"each_node": True, "nodes": changes.get("nodes", ())}
-    if flags.get("args") is not None:
-        changes["args"] = split_words(flags["args"], "--args")
-    if flags.get("benchmark") or flags.get("profile"):
-        changes["benchmarks"] = listed(flags, "benchmark")
-    if flags.get("fabric"):
-        changes["fabric"] = Name(flags["fabric"], "--fabric")
-    if flags.get("interleave") is not None:
-        changes["interleave"] = flags["interleave"]
-    if tuner := flags.get("tuner"):
-        changes["tuner"] = str(absolute(Path(tuner))) if "/" in tuner or Path(tuner).exists() else tuner
-    if flags.get("tuner_config"):
-        changes["tuner_config"] = absolute(flags["tuner_config"])
-    changes["env"] = options.env | dict(_assignment(text, "--env") for text in flags.get("env", ()))
-    if flags.get("sweep"):
-        changes["sweep"] = (_sweep(flags["sweep"]),)
-    return RunOptions(**asdict(options) | changes)
-
-
-def _assignment(text: str, option: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"{text!r} has no value", place=option, fix="Write NAME=VALUE.")
-    if is_secret(name, value):
-        raise InputError(
-            f"{name} looks like a secret, and options are stored with the results", place=option, fix="Export it."
-        )
-    return read_scalar(name, Variable, option), value
-
-
-def _sweep(texts: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    axes: dict[str, tuple[str, ...]] = {}
-    for name, text in (_assignment(each, "--sweep") for each in texts):
-        values = (value.strip() for value in text.split("|" if "|" in text else ","))
-        axes[name] = (*axes.get(name, ()), *filter(None, values))
-    return axes
 
 
 def _slurm(config: Config, flags: Mapping[str, Any], images: tuple[Existing, ...]) -> Slurm | None:

@@ -4,15 +4,14 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from benchenv.base.files import absolute, explained
 from benchenv.campaign import resume
-
-Command = Literal["test", "build", "run"]
+from benchenv.record.model import Command
 
 # These say how to wait and how to end, so they can differ from call to call.
 _OF_THE_CALL = ("out", "resume", "detach", "dry_run")

@@ -34,7 +34,8 @@ def compare_command(a: str, b: str | None, output_format: str, **flags: Any) -> 
     from benchenv.base.names import Name
     from benchenv.campaign.comparing import compare
     from benchenv.cli import comparisons
-    from benchenv.cli.flags import listed, read_config
+    from benchenv.cli.flags import read_config
+    from benchenv.cli.run_flags import listed
 
     config = read_config(flags)
     found = compare(

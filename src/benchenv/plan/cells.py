@@ -10,7 +10,7 @@ from msgspec import Struct
 from benchenv.base.errors import InputError
 from benchenv.base.names import place_of
 from benchenv.catalog import Accel, Benchmark, Catalog, Manager, Suite, Toolchain
-from benchenv.catalog.gpus import ACCELS, PLATFORM
+from benchenv.catalog.gpus import PLATFORM
 from benchenv.catalog.suites import MANAGERS, Rule
 from benchenv.catalog.values import within
 from benchenv.config import CellPattern, Matrix
@@ -163,15 +163,6 @@ def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = N
         reasons = "\n".join(f"  {each.cell}: {each.reason}" for each in excluded[:20])
         raise InputError("the selection matches no cell that can be built", fix=reasons)
     return Cells(tuple(cells.values()), tuple(each for each in excluded if each.cell not in cells))
-
-
-def default_matrix(catalog: Catalog) -> Matrix:
-    """The three suites on every current generation, with every accelerator."""
-    return Matrix(
-        suites=tuple(name for name, suite in catalog.suites.items() if not suite.bundled),
-        toolchains=tuple(label for label, toolchain in catalog.toolchains.items() if toolchain.default),
-        accelerators=ACCELS,
-    )
 
 
 def _is_worth_naming(cell: Cell) -> bool:

@@ -1,10 +1,15 @@
 """Divide cells among the jobs of a CI service."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchenv.base.errors import InputError
-from benchenv.catalog import Accel
+from benchenv.catalog import Accel, load_catalog
+from benchenv.config import Config, Existing
+from benchenv.plan.cells import Selection
+from benchenv.plan.matrix import matrix_cells
+from benchenv.plan.shares import install_names, named
 
 
 @dataclass(frozen=True)
@@ -42,3 +47,21 @@ def divide(work: Sequence[Work], most: int) -> list[CiJob]:
         total, kind = shards[accel, builds], ("host" if accel == "none" else accel) + "-installs" * (not builds)
         jobs += [CiJob(f"{kind}-{at + 1}-of-{total}", accel, builds, tuple(names[at::total])) for at in range(total)]
     return jobs
+
+
+def work_of(config: Config, selection: Selection) -> list[Work]:
+    """Nothing is looked up on this machine: the runners that do the work are elsewhere."""
+    catalog = load_catalog(config.site.overlay)
+    work = [Work(cell.name, cell.accel) for cell in matrix_cells(config, selection, catalog).cells]
+    installs = zip(install_names(config.installs), config.installs, strict=True)
+    work += [Work(name, _accel(each), builds=False) for name, each in installs]
+    chosen = set(named([each.name for each in work], selection.cells))
+    return [each for each in work if each.name in chosen]
+
+
+def _accel(install: Existing) -> Accel:
+    """By its keys, or else by what its name says."""
+    if install.accel:
+        return install.accel
+    name = " ".join(map(str, [install.suite, install.prefix, *install.module, install.spec, install.image])).lower()
+    return "rocm" if re.search("rocm|rccl", name) else "cuda" if re.search("cuda|nccl", name) else "none"

@@ -202,6 +202,18 @@ def require_benchmarks(typed: Sequence[str], available: Sequence[Contents]) -> N
             )
 
 
+def require_usable_args(options: RunOptions, contents: list[Contents]) -> None:
+    if ":" in (options.args or ()):
+        raise InputError("a launcher would take ':' for the start of another program", place="--args (run.args)")
+    chosen = [each for each in contents if not options.benchmarks or set(options.benchmarks) & set(each.binaries)]
+    if options.args is not None and len({each.suite.dialect for each in chosen}) > 1:
+        raise InputError(
+            f"the same options cannot suit {' and '.join(dict.fromkeys(each.suite.name for each in chosen))}",
+            place="--args (run.args)",
+            fix="Narrow the runs with --suite or --benchmark.",
+        )
+
+
 def _chosen(contents: Contents, version: str, options: RunOptions) -> list[str]:
     suite = contents.suite
     accel = contents.accel if contents.accel in suite.accels else suite.accels[0]

@@ -5,8 +5,11 @@ import re
 from collections.abc import Sequence
 
 from benchenv.base.errors import InputError
+from benchenv.base.files import sha256
 from benchenv.base.names import count, place_of, unknown
-from benchenv.config import Existing
+from benchenv.config import Existing, RunOptions
+from benchenv.plan.cells import Selection
+from benchenv.record.model import Share
 
 
 def install_names(installs: Sequence[Existing]) -> list[str]:
@@ -49,3 +52,13 @@ def shard_of(names: Sequence[str], shard: tuple[int, int]) -> list[str]:
         cause = f"shard {index}/{total} is empty: the plan has {count(len(names), 'cell or install')}"
         raise InputError(cause, place="--shard", fix=f"Use at most {count(len(names), 'shard')}.")
     return list(names[index - 1 :: total])
+
+
+def share_of(names: Sequence[str], selection: Selection, options: RunOptions) -> Share:
+    """A shard is one of those into which the cells that --cell names are divided."""
+    own = named(names, selection.cells)
+    planned = own if selection.shard else names
+    own = shard_of(own, selection.shard) if selection.shard else own
+    asked = (planned, options.profile, options.benchmarks, options.args, options.repeat, options.nodes, options.sweep)
+    shard = "/".join(map(str, selection.shard or ())) or None
+    return Share(sha256(repr(asked).encode())[:16], tuple(planned), tuple(own), shard)

@@ -12,6 +12,7 @@ Status = Literal["passed", "failed", "skipped"]
 Severity = Literal["error", "warning", "note"]
 Buffers = Literal["host", "cuda", "rocm", "device", "unknown"]
 Better = Literal["higher", "lower", "neither"]
+Command = Literal["test", "build", "run"]
 Validation = Literal["passed", "failed", "off"]
 
 

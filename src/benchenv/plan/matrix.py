@@ -1,0 +1,27 @@
+"""Which matrix applies, where the config has none."""
+
+import msgspec
+
+from benchenv.catalog import Catalog
+from benchenv.catalog.gpus import ACCELS
+from benchenv.config import CellPattern, Config, Matrix
+from benchenv.plan.cells import Cells, Selection, plan_cells
+
+
+def default_matrix(catalog: Catalog) -> Matrix:
+    """The three suites on every current generation, with every accelerator."""
+    return Matrix(
+        suites=tuple(name for name, suite in catalog.suites.items() if not suite.bundled),
+        toolchains=tuple(label for label, toolchain in catalog.toolchains.items() if toolchain.default),
+        accelerators=ACCELS,
+    )
+
+
+def matrix_cells(config: Config, selection: Selection, catalog: Catalog) -> Cells:
+    """The cells that do not depend on this host. With nothing to go by, they are those of the default matrix."""
+    if config.matrix or selection:
+        return plan_cells(config.matrix or Matrix(suites=("canary",)), catalog, selection)
+    if config.installs:
+        return Cells()
+    matrix = msgspec.structs.replace(default_matrix(catalog), include=(CellPattern("canary"),))
+    return Cells(plan_cells(matrix, catalog, selection, implied=True).cells)
