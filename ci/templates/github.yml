@@ -128,3 +128,6 @@ jobs:
           overwrite: true
           if-no-files-found: ignore
           path: report
+      # A job can fail and still leave a record that passes.
+      - if: ${{ contains(needs.*.result, 'failure') || contains(needs.*.result, 'cancelled') }}
+        run: exit 1

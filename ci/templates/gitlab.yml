@@ -1,4 +1,5 @@
 # Copy this to .gitlab-ci.yml, beside a benchenv.yaml.
+# The other jobs need runners with your toolchains: name their tags under `ci` in benchenv.yaml.
 # Set the CI/CD variable BENCHENV_SOURCE to what pip is to install: a git+https URL of benchenv, or a wheel.
 workflow:
   rules:
@@ -17,6 +18,7 @@ stages: [plan, test]
 
 plan:
   stage: plan
+  image: python:3.12
   variables:
     GIT_DEPTH: "0"
   script:

@@ -33,7 +33,7 @@ def test_each_job_selects_its_own_cell_on_its_kind_of_runner(cli):
     write(Path("my site.yaml"), MATRIX + "ci: {runners: {CUDA: [self-hosted, h100]}, build_runner: builder}")
     found = jobs(cli, "-c", "my site.yaml", "--toolchain", "gompi/2023b")
     assert [(job["accel"], job["runner"], job["build_runner"]) for job in found] == [
-        ("none", ["ubuntu-latest"], ["builder"]),
+        ("none", ["self-hosted"], ["builder"]),
         *[("cuda", ["self-hosted", "h100"], ["builder"])] * 2,
     ]
     for job in found:
@@ -59,6 +59,23 @@ def test_a_large_matrix_is_packed_into_shards(cli):
     assert sum("script" in each for each in yaml.safe_load(pipeline.read_text()).values()) == 199
     valid_for_gitlab(pipeline)
     cli("matrix", "--shards", 1).expect(2)
+
+
+@pytest.mark.parametrize(
+    ("more", "code"),
+    [
+        ("run: {benchmarks: osu_latncy}", 2),
+        ("thresholds: {benchmark: osu_bv, value: 1}", 2),
+        ("baseline: absent.json", 2),
+        ("run: {fabric: ib}", 2),
+    ],
+)
+def test_a_broken_config_gives_no_matrix(cli, more, code):
+    cli("matrix", "-c", write(Path("c.yaml"), MATRIX + more)).expect(code)
+
+
+def test_a_suite_with_no_cell_is_not_passed_over(cli):
+    assert "rccl-tests" in cli("matrix", "--suite", "osu,rccl-tests", "--toolchain", "gompi/2025b").expect(3).stderr
 
 
 def test_with_no_config_it_is_the_default_matrix(cli):
@@ -89,7 +106,7 @@ def edit(path, old, new):
 def test_only_what_has_changed(cli, changed):
     assert changed(edit("benchenv.yaml", "\n", "\nrun: {repeat: 2}  # a comment\n")) == []
     empty = write(Path("empty.yml"), cli("matrix", "--format", "gitlab", "--changed-since", "HEAD").expect(0).stdout)
-    assert list(yaml.safe_load(empty.read_text())) == ["nothing to test"]
+    assert list(yaml.safe_load(empty.read_text())) == ["nothing to test", "workflow"]
     valid_for_gitlab(empty)
     assert changed(edit("benchenv.yaml", "suites:", "include: {suite: canary}, suites:")) == ["canary-1.0-host"]
     assert [name[-4:] for name in changed(edit("benchenv.yaml", "suites:", "gpu_archs: 90, suites:"))] == ["cuda"] * 4
@@ -119,6 +136,12 @@ def test_a_change_deep_in_the_dependencies(changed):
     write(Path("ours", name), (installed_tree() / "h/hwloc" / name).read_text())
     (cell,) = changed(edit(f"ours/{name}", "moduleclass", "parallel = 1\nmoduleclass"))
     assert cell.endswith("gompi-2022b")
+
+
+def test_a_change_of_the_hosts_cuda(changed):
+    write(Path("benchenv.yaml"), "matrix: {suites: [osu, nccl-tests]}\nsite: {}")
+    (cell,) = changed(edit("benchenv.yaml", "site: {}", "site: {cuda: .}"))
+    assert cell.startswith("nccl-tests")
 
 
 def test_a_change_in_the_lock(changed):

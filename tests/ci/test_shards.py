@@ -53,10 +53,24 @@ def test_a_missing_shard_fails(cli):
     assert ("install-fine", "(no record)", ["failure"]) in cases("report/junit.xml")
     assert "no record" in Path("report/report.html").read_text()
     cli("report", "all/1").expect(1)
-    cli("report", "all/1", "--partial").expect(0)
+    assert "lacks install-fine, install-also" in cli("report", "all/1", "lost", "--partial").expect(0).stdout
     cli("report", "all", "lost").expect(2)
     cli("run", "--shard", "2/3", "--repeat", 2, "--out", "other").expect(0)
-    cli("report", "all/1", "other", "all/3").expect(1)
+    plan = write(Path("plan.json"), cli("matrix").stdout)
+    assert "the same plan, run options" in cli("report", "all/1", "other", "all/3", "--plan", plan).expect(1).stdout
+    cli("report", "all", "--format", "json", "--out", "merged.json").expect(0)
+    cli("report", "merged.json", "--plan", plan).expect(0)
+    write(Path("all/2/record.json"), '{"schema": 1, "ru')
+    for more in ([], ["--partial"]):
+        assert "not a benchenv record" in cli("report", "all", *more).expect(1).stdout
+
+
+def test_results_at_any_depth_are_merged(cli):
+    save_record(records.record(runs=[records.run()]), Path("all/1"))
+    save_record(records.record(runs=[records.run("failed", "old")]), Path("all/1/previous/x"))
+    cli("report", "all").expect(0)
+    save_record(records.record(runs=[records.run("failed", "boom")]), Path("all/1/a/b/c/d"))
+    cli("report", "all").expect(1)
 
 
 def test_jobs_for_cells_are_held_to_the_plan(cli):
@@ -95,7 +109,7 @@ def test_bad_selections(cli, option):
 def test_a_build_does_not_stand_for_its_runs(cli):
     share = Share("x", ("cell",), ("cell",))
     save_record(records.record([records.build()], command="build", share=share), Path("all/build"))
-    plan = ["--plan", write(Path("plan.json"), '{"include": [{"cell": "cell"}]}'), "--format", "json"]
+    plan = ["--plan", write(Path("plan.json"), '{"include": [{"cell": "cell", "builds": true}]}'), "--format", "json"]
     cli("report", "all", *plan).expect(1)
     cli("report", "all", *plan, "--builds-only").expect(0)
     ran = records.record([records.build(reused=True)], [records.run()], command="run", share=share)
@@ -104,6 +118,8 @@ def test_a_build_does_not_stand_for_its_runs(cli):
     assert (build["cell"], build["reused"]) == ("cell", False)
     save_record(replace(ran, builds=(records.build("skipped"),), runs=(records.run("skipped"),)), Path("all/run"))
     cli("report", "all", *plan).expect(3)
+    save_record(ran, Path("all/run"))
+    assert "its build has no record" in cli("report", "all/run", *plan).expect(1).stdout
 
 
 def test_the_newest_results_hide_no_failure_that_was_not_tried_again(cli):

@@ -34,6 +34,11 @@ def suggest(typed: str, valid: Iterable[str]) -> str:
     folded = typed.casefold()[:200]
     few = len(by_fold) <= _LISTED_AT_MOST
     near = difflib.get_close_matches(folded, by_fold, n=1, cutoff=0.5 if few else 0.2)
+    # Such as a generation without its family.
+    if len(ends := [name for fold, name in by_fold.items() if fold.endswith(f"/{folded}")]) > 1:
+        return f"Did you mean {' or '.join(map(repr, ends))}?"
+    if "," in folded and folded.partition(",")[0].strip() in by_fold:
+        return "Write a list in brackets: [a, b]."
     near = near or [name for name in by_fold if folded and folded in name]
     sentences = [f"Did you mean '{by_fold[near[0]]}'?"] if near else []
     if few and by_fold:

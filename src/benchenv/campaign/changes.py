@@ -118,6 +118,9 @@ def _differences(cell: Cell, old: Cell, config: Config, then: Config, home: Path
         yield "its spec or the externals have changed"
     if cell.manager == "easybuild" and config.site.eb_args != then.site.eb_args:
         yield "site.eb_args has changed"
+    for key in ("prefix", *{"cuda": ("cuda", "nccl"), "rocm": ("rocm", "rccl"), "none": ()}[cell.accel]):
+        if getattr(config.site, key) != getattr(then.site, key) and (key == "prefix" or cell.toolchain.is_host):
+            yield f"site.{key} has changed"
     # Recipes that are committed also show what an update of benchenv has changed.
     for path in recipe.files:
         file = home / FOLDERS[cell.manager] / path

@@ -8,16 +8,35 @@ from typing import Any, Literal
 import yaml
 
 from benchenv.base.errors import InputError
-from benchenv.catalog import Accel
+from benchenv.base.names import lookup
+from benchenv.campaign.expectations import expectations_of
+from benchenv.catalog import Accel, load_catalog
+from benchenv.catalog.fabrics import load_fabrics
 from benchenv.config import Config
+from benchenv.plan.cells import Selection
 from benchenv.plan.jobs import CiJob, Work, divide
+from benchenv.plan.matrix import matrix_cells
+from benchenv.plan.runs import benchmark_names
+from benchenv.record.model import Excluded
 
 Service = Literal["github", "gitlab"]
 
 #: GitHub allows a matrix 256 jobs. A GitLab pipeline has two for each and a report, and stays within 200.
 MAX_JOBS: dict[Service, int] = {"github": 256, "gitlab": 99}
+# As long as GitHub's default. GitLab's own hour is short for a toolchain or a queue.
+_TIMEOUT = "6h"
 # A job's output on GitHub has 1 MB, counted in UTF-16.
 _MAX_GITHUB_CHARACTERS = 500_000
+
+
+def unmet_combinations(config: Config, selection: Selection) -> list[Excluded]:
+    """Raises for the mistakes that need no runner to show, so that a change to the config alone is still tested."""
+    catalog = load_catalog(config.site.overlay)
+    benchmark_names(config.run.benchmarks, catalog)
+    expectations_of(config, catalog)
+    if config.run.fabric:
+        lookup("fabric", config.run.fabric, load_fabrics(config.site.overlay))
+    return [each for each in matrix_cells(config, selection, catalog).excluded if each.unmet]
 
 
 def render_matrix(
@@ -31,7 +50,7 @@ def render_matrix(
 def _runner(config: Config, service: Service, accel: Accel) -> list[str]:
     usual = [] if accel == "none" else [accel]
     if service == "github":
-        return list(config.ci.runners.get(accel, ["self-hosted", *usual] if usual else ["ubuntu-latest"]))
+        return list(config.ci.runners.get(accel, ["self-hosted", *usual]))
     return list(config.ci.runners.get(accel, usual))
 
 
@@ -66,13 +85,13 @@ def _github(jobs: Sequence[CiJob], config: Config, args: Sequence[str]) -> str:
 
 def _gitlab(jobs: Sequence[CiJob], config: Config, args: Sequence[str]) -> str:
     """A child pipeline. GitLab fails one that has no job."""
+    # Without this, GitLab leaves all these jobs out of a pipeline for a merge request.
+    pipeline: dict[str, Any] = {"workflow": {"rules": [{"when": "always"}]}}
     if not jobs:
-        return yaml.safe_dump({"nothing to test": {"script": ['echo "No cell has changed."']}})
-    pipeline: dict[str, Any] = {
-        # Without this, GitLab leaves all these jobs out of a pipeline for a merge request.
-        "workflow": {"rules": [{"when": "always"}]},
+        return yaml.safe_dump(pipeline | {"nothing to test": {"script": ['echo "No cell has changed."']}})
+    pipeline |= {
         "stages": ["build", "run", "report"],
-        "default": {"before_script": ['eval "${BENCHENV_SETUP:-}"']},
+        "default": {"before_script": ['eval "${BENCHENV_SETUP:-}"'], "timeout": _TIMEOUT},
     }
     for job in jobs:
         name = job.name[:120]
@@ -84,15 +103,18 @@ def _gitlab(jobs: Sequence[CiJob], config: Config, args: Sequence[str]) -> str:
                 "stage": command,
                 **({"tags": runner} if runner else {}),
                 "needs": needs,
+                # One failed build must not keep the other cells of its shard from running.
+                "when": "always",
                 "script": [
                     f"benchenv {command} {_args(job, args)} --out {out} ${{BENCHENV_{command.upper()}_OPTIONS:-}}"
                 ],
                 "artifacts": {"when": "always", "paths": [f"{out}/record.json", f"{out}/logs"]},
             }
-    planned = json.dumps({"selected": [name for job in jobs for name in job.cells]})
+    planned = json.dumps({"include": [{"cell": ",".join(job.cells), "builds": job.builds} for job in jobs]})
     # It needs no job by name, which GitLab allows for only 50. It gets the artifacts of all the earlier stages.
     pipeline["report"] = {
         "stage": "report",
+        **({"tags": tags} if (tags := _runner(config, "gitlab", "none")) else {}),
         "when": "always",
         "script": [f"echo {shlex.quote(planned)} >plan.json", "benchenv report results --plan plan.json --into report"],
         "artifacts": {"when": "always", "paths": ["report"], "reports": {"junit": "report/junit.xml"}},

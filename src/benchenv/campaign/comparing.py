@@ -8,7 +8,7 @@ from benchenv.base.errors import InputError
 from benchenv.base.files import in_turn, read_bytes, write_atomically
 from benchenv.base.names import count, lookup
 from benchenv.base.quantities import DEFAULT_TOLERANCE, Sizes, read_sizes
-from benchenv.campaign.reading import Source, read_record, read_result, short_names
+from benchenv.campaign.reading import Source, read_record, read_result, short_names, spread_out
 from benchenv.record.baseline import Baseline, baseline_of, load_baseline, save_baseline
 from benchenv.record.model import Key, Record, Run
 from benchenv.record.series import Series, series_of, setting_text
@@ -97,6 +97,7 @@ def write_baseline(
     paths: Sequence[Source], out: Path, *, only: Sequence[str] = (), force: bool = False, overlay: Path | None = None
 ) -> list[Series]:
     """Runs with the same key, install and setting are repeats, in whichever of the paths. Returns what was saved."""
+    paths = spread_out(paths)
     records = [read_record(path, overlay, "logs") for path in paths]
     for path, record in zip(paths, records, strict=True):
         if not force and (record.finished is None or verdict(record).word == "FAILED"):
@@ -124,7 +125,7 @@ class Tuning:
 
 
 def tune(paths: Sequence[Source], *, only: Sequence[str] = (), tolerance: float = DEFAULT_TOLERANCE) -> Tuning:
-    records = list(map(read_record, paths))
+    records = list(map(read_record, spread_out(paths)))
     series = select(series_of(*records), only)
     installs = {each.install for each in series}
     runs = [run for record in records for run in record.runs if run.install in installs or not only]

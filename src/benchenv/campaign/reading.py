@@ -60,6 +60,21 @@ def read_record(path: Source, overlay: Path | None = None, name: str | None = No
     return result
 
 
+def spread_out(paths: Sequence[Source]) -> list[Source]:
+    """A folder that holds results folders, and is none itself, stands for them."""
+    found: list[Source] = []
+    for path in paths:
+        found += [path] if (Path(path) / FILE_NAME).exists() else [*_results_below(path)] or [path]
+    return found
+
+
+def _results_below(path: Source) -> Iterator[Path]:
+    for parent, folders, names in os.walk(path):
+        own = ("previous", "logs", "jobs", "spack") if FILE_NAME in names else ()
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in own)
+        yield from [Path(parent)] * (FILE_NAME in names)
+
+
 def short_names(paths: Sequence[Source]) -> list[str]:
     """The last parts of paths, as many as it takes to tell them apart."""
     parts = [Path(os.path.abspath(path)).parts for path in paths]  # noqa: PTH100

@@ -168,7 +168,7 @@ def make_plan(
     cells, installs, checked = _subjects(config, selection, easyconfigs, catalog, host)
     by_name = dict(zip(install_names(installs), installs, strict=True))
     names = [*(cell.name for cell in cells.cells), *by_name]
-    share = share_of(names, selection, options)
+    share = share_of(names, selection, config)
     own, is_part = set(share.own), len(share.own) < len(names)
     cells = msgspec.structs.replace(cells, cells=tuple(cell for cell in cells.cells if cell.name in own))
     installs = tuple(each for name, each in by_name.items() if name in own)

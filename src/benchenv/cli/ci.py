@@ -20,6 +20,7 @@ def matrix_command(output_format: Any, shards: int | None, changed_since: str | 
     """Print the CI jobs: a matrix for GitHub Actions, or a child pipeline for GitLab.
 
     Cells are packed into shards where there are more than the service allows.
+    Exits 3 if something that the matrix lists has no cell.
     """
     from benchenv.base.names import count
     from benchenv.campaign import changes, ci_matrix
@@ -27,6 +28,9 @@ def matrix_command(output_format: Any, shards: int | None, changed_since: str | 
     from benchenv.plan.jobs import work_of
 
     config, selection = read_flags(flags, "test")
+    unmet = ci_matrix.unmet_combinations(config, selection)
+    for left in unmet:
+        click.echo(f"Left out: {left.cell}: {left.reason}", err=True)
     work = work_of(config, selection)
     if changed_since:
         reasons = changes.changed_since(changed_since, config, config_file(flags), selection)
@@ -37,7 +41,7 @@ def matrix_command(output_format: Any, shards: int | None, changed_since: str | 
     args = [f"--config={flags['config']}"] if flags["config"] else []
     args += [f"--{name.replace('_', '-')}={value}" for name in _PASSED_ON for value in flags[name]]
     options.emit(ci_matrix.render_matrix(work, config, output_format, shards, args))
-    return 0
+    return 3 if unmet else 0
 
 
 COMMANDS = (matrix_command,)

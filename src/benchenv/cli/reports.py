@@ -47,9 +47,9 @@ def report_command(paths: tuple[str, ...], output_format: Any, out: Path | None,
     from benchenv.report.wording import one_line
 
     config = with_judging(load_config(flags["config"]) if flags["config"] else Config(), flags)
-    planned = load_planned(flags["plan"]) if flags["plan"] else None
+    planned, built = load_planned(flags["plan"]) if flags["plan"] else (None, [])
     choices = {name: flags[name] for name in ("latest", "partial", "builds_only")}
-    results = read_results(*paths, config=config, planned=planned, **choices)
+    results = read_results(*paths, config=config, planned=planned, built=built, **choices)
     record = results.record
     inputs = [*map(Path, paths), *filter(None, [config.baseline, flags["config"], flags["plan"]])]
     if out and (out.name == "record.json" or any(out.resolve() == path.resolve() for path in inputs)) and out.exists():
@@ -65,6 +65,8 @@ def report_command(paths: tuple[str, ...], output_format: Any, out: Path | None,
         click.echo(f"Wrote {file}", err=True)
     if into:
         click.echo(one_line(f"{verdict(record).word}: {verdict(record).reason}"))
+        for note in record.notes:
+            click.echo(one_line(f"Note: {note}"), err=True)
     elif not out:
         options.emit(render_report(record, output_format, history=results.history))
     if flags["plots"]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from benchenv.base.errors import InputError
 from benchenv.base.files import sha256
 from benchenv.base.names import count, place_of, unknown
-from benchenv.config import Existing, RunOptions
+from benchenv.config import Config, Existing
 from benchenv.plan.cells import Selection
 from benchenv.record.model import Share
 
@@ -54,11 +54,13 @@ def shard_of(names: Sequence[str], shard: tuple[int, int]) -> list[str]:
     return list(names[index - 1 :: total])
 
 
-def share_of(names: Sequence[str], selection: Selection, options: RunOptions) -> Share:
+def share_of(names: Sequence[str], selection: Selection, config: Config) -> Share:
     """A shard is one of those into which the cells that --cell names are divided."""
     own = named(names, selection.cells)
     planned = own if selection.shard else names
     own = shard_of(own, selection.shard) if selection.shard else own
-    asked = (planned, options.profile, options.benchmarks, options.args, options.repeat, options.nodes, options.sweep)
+    run = config.run
+    asked: list[object] = [planned, run.profile, run.benchmarks, run.args, run.ranks, run.repeat, run.nodes, run.sweep]
+    asked += [config.thresholds, config.tolerance, config.baseline is None]
     shard = "/".join(map(str, selection.shard or ())) or None
     return Share(sha256(repr(asked).encode())[:16], tuple(planned), tuple(own), shard)

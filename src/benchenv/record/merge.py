@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from benchenv.record.model import Build, Job, Part, Record, Run
-from benchenv.record.shards import with_builds_joined
+from benchenv.record.shards import joined_share, with_builds_joined
 from benchenv.record.verdict import verdict
 
 E = TypeVar("E", Build, Run, Job)
@@ -41,7 +41,7 @@ def merge(records: Mapping[str, Record], folders: Mapping[str, str]) -> Record:
         finished=None if any(each.finished is None for each in parts) else max(each.finished or "" for each in parts),
         allow_skips=all(each.allow_skips for each in with_skips or parts),
         tools=_tools(parts),
-        share=None,
+        share=joined_share(parts),
         notes=tuple(dict.fromkeys(note for each in parts for note in each.notes)),
         fabric="; ".join(dict.fromkeys(each.fabric for each in parts if each.fabric)) or None,
         excluded=tuple(dict.fromkeys(one for each in parts for one in each.excluded)),

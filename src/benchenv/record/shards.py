@@ -1,6 +1,6 @@
 """Whether the records of a campaign that was split up are all there."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -10,31 +10,41 @@ _ABSENT = "Look at the job that was to test it, and name its results too. If it 
 _NOWHERE = "Correct the config, or add a cell or an install that has it."
 
 
-def missing_runs(records: Sequence[Record], planned: Sequence[str] | None = None, ran: bool = True) -> list[Run]:
-    """A failed run for each planned cell with no record. A record of `build` counts only if `ran` is false.
+def missing_runs(
+    records: Sequence[Record], planned: Sequence[str] | None = None, built: Sequence[str] = ()
+) -> list[Run]:
+    """A failed run for each cell that has no record of its runs, or that is to be `built` and has none of its build.
 
     With no `planned`, the records say what was. One record of --cell is complete in itself; a shard never is.
     """
     campaigns: dict[object, list[Record]] = {}
     for record in (each for each in records if each.share):
         campaigns.setdefault((_share(record).campaign, record.command == "build"), []).append(record)
-    builds = [each for each in records if each.command == "build"]
-    absent = []
-    if planned is not None:
-        absent += _absent(planned, [each for each in records if not ran or each.command != "build"], builds)
+    builds = [build for each in records if each.command != "run" for build in each.builds]
+    # A cell whose build failed is accounted for, though nothing ran it.
+    broken, made = {each.cell for each in builds if each.status == "failed"}, {each.cell for each in builds}
+    tested = [each for each in records if each.command != "build"]
+    reasons = {name: "its build has no record" for name in built if name not in made}
+    reasons |= dict.fromkeys(_absent(planned or (), tested, broken), "it was planned, and has no record")
     failures = []
     for own in campaigns.values():
         first = _share(own[0])
-        several = len({_share(each).own for each in own}) > 1
-        if planned is None and (several or any(_share(each).shard for each in own)):
-            absent += _absent(first.planned, own, builds)
+        several = planned is None and len({_share(each).own for each in own}) > 1
+        for name in _absent(first.planned, own, broken) if several or any(_share(each).shard for each in own) else ():
+            unlike = " with the same plan, run options and thresholds" * (not _absent([name], tested, ()))
+            reasons.setdefault(name, f"it was planned, and has no record{unlike}")
         if not _absent(first.planned, own, ()):
             nowhere = [text for text in first.elsewhere if all(text in _share(each).elsewhere for each in own)]
             failures += [_failed(text, "no shard has a run of it", "threshold-unmatched", _NOWHERE) for text in nowhere]
-    return [
-        *(_failed(name, "it was planned, and has no record", "no-record", _ABSENT) for name in dict.fromkeys(absent)),
-        *failures,
-    ]
+    return [*(_failed(name, reason, "no-record", _ABSENT) for name, reason in reasons.items()), *failures]
+
+
+def joined_share(records: Sequence[Record]) -> Share | None:
+    """The cells whose runs a merged record holds. What is missing from it is among its runs already."""
+    names = tuple(
+        dict.fromkeys(n for each in records if each.share and each.command != "build" for n in each.share.own)
+    )
+    return Share("merged", names, names) if names else None
 
 
 def with_builds_joined(records: Sequence[Record]) -> Iterator[Record]:
@@ -58,11 +68,9 @@ def _share(record: Record) -> Share:
     return record.share
 
 
-def _absent(planned: Sequence[str], records: Sequence[Record], builds: Sequence[Record]) -> list[str]:
-    """A cell whose build did not pass is accounted for, though nothing ran it."""
+def _absent(planned: Sequence[str], records: Sequence[Record], excused: Collection[str]) -> list[str]:
     present = {name for each in records for name in (each.share.own if each.share else ())}
-    present |= {build.cell for each in builds for build in each.builds if build.status != "passed"}
-    return [name for name in planned if name not in present]
+    return [name for name in planned if name not in present and name not in excused]
 
 
 def _failed(name: str, reason: str, cause: str, remedy: str) -> Run:
