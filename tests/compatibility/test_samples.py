@@ -10,6 +10,7 @@ import yaml
 from support import ROOT, write
 
 from benchenv import InputError, Selection, load_config, load_record, render_report, verdict
+from benchenv.campaign.reading import read_result
 from benchenv.plan.jobs import work_of
 from benchenv.record.baseline import load_baseline
 from benchenv.record.lock import load_lock
@@ -46,6 +47,13 @@ def test_it_opens_whole(path):
 def test_as_an_editor_saves_it(path):
     Path("saved").write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
     assert LOADERS[kind(path)](Path("saved")) == LOADERS[kind(path)](path)
+
+
+@pytest.mark.parametrize("path", [each for each in STORED if kind(each) != "lock"], ids=lambda path: path.name)
+def test_it_is_recognised_with_its_version_last(path):
+    stored = json.loads(path.read_text())
+    saved = write(Path("saved.json"), json.dumps(dict(reversed(stored.items())), indent=64))
+    assert read_result(saved) == LOADERS[kind(path)](path)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from benchenv.parse import Log
 from benchenv.record.baseline import Baseline, load_baseline
 from benchenv.record.model import SCHEMA, Check, Host, Record, Run
 from benchenv.record.privacy import Redactor
-from benchenv.record.store import FILE_NAME, cleaned, load_record
+from benchenv.record.store import FILE_NAME, MAX_BYTES, cleaned, load_record
 
 Source = str | os.PathLike[str]
 
@@ -86,12 +86,12 @@ def _own_key(file: Path) -> str | None:
     if not file.is_file():
         return None
     with explained("read it", file), file.open("rb") as stream:
-        head = decode(stream.read(4096)).lstrip()
-    if not head.startswith("{"):
-        return None
-    # A tool such as jq may have sorted the keys.
-    found = _OWN_KEY.search(head)
-    return found[1] if found else "schema" if re.match(r'\{\s*"(advice|allow_skips)"', head) else None
+        head = stream.read(4096)
+        if not decode(head).lstrip().startswith("{"):
+            return None
+        # A tool such as jq may have put the keys in another order.
+        found = _OWN_KEY.search(decode(head)) or _OWN_KEY.search(decode(head + stream.read(MAX_BYTES)))
+    return found[1] if found else None
 
 
 def _runs(log: Log, install: str) -> Iterator[Run]:
