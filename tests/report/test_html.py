@@ -122,3 +122,4 @@ def test_every_log_of_the_corpus_can_be_drawn(cli):
 def test_plots_as_png(cli):
     cli("report", write(Path("a.log"), nccl_log()), "--plots", "plots", "--plot-format", "png").expect(0)
     assert [path.read_bytes()[:4] for path in Path("plots").iterdir()] == [b"\x89PNG"] * 2
+    assert "needs --plots" in cli("report", "a.log", "--plot-format", "png").expect(2).stderr

@@ -67,7 +67,8 @@ def load(out: Path) -> Saved:
 def require_same(saved: Saved, now: Mapping[str, str], out: Path) -> None:
     if changed := [name for name, digest in now.items() if saved.digests.get(name) != digest]:
         cause = f"this is not the campaign that was begun here. What differs: {', '.join(changed)}"
-        raise InputError(cause, place=str(out), fix="Give --resume and --out alone, and leave the config as it was.")
+        fix = "Give --resume and --out alone, with the config and the release of benchenv that began it."
+        raise InputError(cause, place=str(out), fix=fix)
 
 
 def require_no_live_jobs(out: Path, env: Mapping[str, str]) -> None:

@@ -69,5 +69,5 @@ def open_progress() -> Iterator[Lines]:
     columns = SpinnerColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     # Redrawing takes CPU time from the ranks.
     with Progress(*columns, console=Console(stderr=True, soft_wrap=True), transient=True, refresh_per_second=2) as bar:
-        bar.add_task("")
+        bar.add_task("", total=None)
         yield Lines(bar)

@@ -22,9 +22,7 @@ if TYPE_CHECKING:
 @click.option("--builds-only", is_flag=True, help="With --plan: a record of `build` is enough.")
 @click.option("--partial", is_flag=True, help="Do not fail for planned cells that have no record.")
 @click.option("--plots", type=options.PATH, metavar="DIR", help="Also write each plot as a file there.")
-@click.option(
-    "--plot-format", type=click.Choice(("svg", "png"), case_sensitive=False), default="svg", show_default=True
-)
+@click.option("--plot-format", type=click.Choice(("svg", "png"), case_sensitive=False), help="[default: svg]")
 @click.option(
     "--latest", is_flag=True, help="Count only the newest result of each build and run. The rest make the trend."
 )
@@ -46,6 +44,8 @@ def report_command(paths: tuple[str, ...], output_format: Any, out: Path | None,
     from benchenv.report import MERGED_FILES, render_report
     from benchenv.report.wording import one_line
 
+    if flags["plot_format"] and not flags["plots"]:
+        raise click.UsageError("--plot-format needs --plots DIR")
     config = with_judging(load_config(flags["config"]) if flags["config"] else Config(), flags)
     planned, built = load_planned(flags["plan"]) if flags["plan"] else (None, [])
     choices = {name: flags[name] for name in ("latest", "partial", "builds_only")}
@@ -72,7 +72,7 @@ def report_command(paths: tuple[str, ...], output_format: Any, out: Path | None,
     if flags["plots"]:
         from benchenv.report.plots import plot_files
 
-        files = plot_files(record, results.history, flags["plot_format"])
+        files = plot_files(record, results.history, flags["plot_format"] or "svg")
         for name, data in files.items():
             write_atomically(flags["plots"] / name, data)
         click.echo(f"Wrote the plots ({len(files)}) to {flags['plots']}", err=True)
