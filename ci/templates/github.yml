@@ -50,6 +50,7 @@ jobs:
           name: plan
           path: plan.json
 
+  # This job and the next leave exit code 3 to the report, which alone can tell whether enough was done.
   build:
     needs: plan
     # GitHub fails a matrix that is empty.
@@ -66,7 +67,7 @@ jobs:
           ARGS: ${{ matrix.args }}
         run: |
           eval "$BENCHENV_SETUP"
-          eval "benchenv build $ARGS --out out $BENCHENV_BUILD_OPTIONS"
+          eval "benchenv build $ARGS --out out $BENCHENV_BUILD_OPTIONS" || [ $? = 3 ]
       - if: ${{ !cancelled() && matrix.builds }}
         uses: actions/upload-artifact@v4
         with:
@@ -92,7 +93,7 @@ jobs:
           ARGS: ${{ matrix.args }}
         run: |
           eval "$BENCHENV_SETUP"
-          eval "benchenv run $ARGS --out out $BENCHENV_RUN_OPTIONS"
+          eval "benchenv run $ARGS --out out $BENCHENV_RUN_OPTIONS" || [ $? = 3 ]
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:

@@ -116,6 +116,14 @@ def test_only_what_has_changed(cli, changed):
     cli("matrix", "--changed-since", "--output=x").expect(2)
 
 
+def test_a_change_in_how_easybuild_is_called(changed):
+    write(Path("benchenv.yaml"), MATRIX + "site: {eb_args: --hooks=hooks.py}")
+    write(Path("hooks.py"), "pass")
+    assert changed(lambda: write(Path("other.py"), "raise")) == []
+    assert len(changed(edit("hooks.py", "pass", "raise"))) == 6
+    assert len(changed(edit("benchenv.yaml", "site: {", "site: {eb: eb5, "))) == 6
+
+
 def test_a_change_in_the_overlay_or_in_a_committed_recipe(cli, changed):
     write(Path("benchenv.yaml"), MATRIX + "site: {overlay: site}")
     write(Path("site/toolchains/a.yaml"), (ROOT / "toolchains/gompi-2025b.yaml").read_text())

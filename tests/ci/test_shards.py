@@ -10,7 +10,9 @@ from support import records, write
 from support.measured import LATENCY, stand_in
 
 from benchenv import render_report
+from benchenv.config import Existing
 from benchenv.plan.jobs import Work, divide
+from benchenv.plan.labels import labels_of
 from benchenv.plan.shares import shard_of
 from benchenv.record.model import Share
 from benchenv.record.store import save_record
@@ -54,6 +56,7 @@ def test_a_missing_shard_fails(cli):
     assert "no record" in Path("report/report.html").read_text()
     cli("report", "all/1").expect(1)
     assert "lacks install-fine, install-also" in cli("report", "all/1", "lost", "--partial").expect(0).stdout
+    assert "this report is partial" in cli("report", "all/1", "--partial", "--format", "junit").expect(0).stdout
     cli("report", "all", "lost").expect(2)
     cli("run", "--shard", "2/3", "--repeat", 2, "--out", "other").expect(0)
     plan = write(Path("plan.json"), cli("matrix").stdout)
@@ -95,7 +98,65 @@ def test_a_shard_needs_only_its_own_installs(cli):
 def test_a_threshold_that_no_shard_has_fails_the_merge(cli):
     configure(["good", "fine"], "thresholds: {benchmark: osu_bw, value: 1}")
     assert shards(cli, 2) == [0, 0]
-    assert "the threshold of osu_bw on line 3" in cli("report", "all").expect(1).stdout
+    for more in ([], ["--partial"]):
+        assert "the threshold of osu_bw on line 3" in cli("report", "all", *more).expect(1).stdout
+
+
+def test_a_part_never_drops_a_threshold_in_silence(cli):
+    configure(["good", "slow"], "thresholds: {benchmark: osu_latency, value: 900, install: slow}")
+    assert "line 3 was not judged" in cli("run", "--cell", "install-good").expect(0).stdout
+    shards(cli, 2)
+    assert "line 3 was not judged" not in cli("report", "all").expect(0).stdout
+    for keys in ("install: slow, ranks: 4", "install: install-slow"):
+        configure(["good", "slow"], f"thresholds: {{benchmark: osu_latency, value: 900, {keys}}}")
+        assert "no run matches" in cli("run", "--cell", "install-slow").expect(2).stderr
+    assert "Did you mean 'slow'?" in cli("matrix").expect(2).stderr
+
+
+def test_installs_in_folders_of_one_name_stay_apart_in_shards(cli):
+    def install(mpi, latency):
+        stand_in(f"{mpi}/osu", f"LATENCY={latency}\n{LATENCY}")
+        return f"{{prefix: {mpi}/osu, mpiexec: ./mpiexec}}"
+
+    config = (
+        f"installs: [{install('mpich', 30)}, {install('ompi', 10)}]\nrun: {{benchmarks: osu_latency, args: -m 1:8}}\n"
+    )
+    write(Path("benchenv.yaml"), config)
+    whole = cli("run").expect(0)
+    assert [each["name"].partition("@")[2] for each in whole.record["installs"]] == ["mpich/osu", "ompi/osu"]
+    cli("baseline", whole.out).expect(0)
+    write(Path("benchenv.yaml"), f"{config}baseline: benchenv-baseline.json")
+    install("ompi", 25)
+    assert shards(cli, 2) == [0, 1]
+    cli("report", "all", "--latest").expect(1)
+
+
+@pytest.mark.parametrize(
+    ("installs", "names"),
+    [
+        ([{"module": ("mpich", "OSU/7.5")}, {"module": ("ompi", "OSU/7.5")}], ["s@mpich/OSU/7.5", "s@ompi/OSU/7.5"]),
+        ([{"module": ("GCC", "OSU/7.5")}, {"image": "/images/a.sif"}], ["s@OSU/7.5", "s@a.sif"]),
+        ([{"prefix": Path("/osu")}, {"prefix": Path("/opt/osu")}], ["s@osu", "s@opt/osu"]),
+        ([{"prefix": Path("osu")}, {"prefix": Path("osu"), "mpiexec": "other"}], ["s@osu", "s@osu (2)"]),
+        ([{"prefix": Path("p"), "suite": "osu"}, {"prefix": Path("p"), "suite": "canary"}], ["s@p", "s@p"]),
+        ([{"spec": "osu"}, {"spec": "osu"}], ["s@found", "s@found (2)"]),
+    ],
+)
+def test_the_names_of_installs(installs, names):
+    assert [label.name("s", "found") for label in labels_of([Existing(**each) for each in installs])] == names
+
+
+def test_a_shard_with_nothing_to_run_leaves_the_baseline_to_the_others(cli):
+    configure(["good", "fine"], "")
+    Path("fine/bin/osu_latency").rename("fine/bin/canary_mpi")
+    cli("baseline", cli("run", "--cell", "install-good").expect(0).out).expect(0)
+    configure(["good"], "baseline: benchenv-baseline.json")
+    text = Path("benchenv.yaml").read_text().replace("}]", "}, {prefix: fine, mpiexec: ./mpiexec}]")
+    write(Path("benchenv.yaml"), text)
+    whole = cli("run").expect(0)
+    assert shards(cli, 2) == [0, 3]
+    cli("report", "all", "--into", "report").expect(0)
+    assert cases("report/junit.xml") == cases(whole.out / "junit.xml")
 
 
 @pytest.mark.parametrize(
@@ -111,7 +172,9 @@ def test_a_build_does_not_stand_for_its_runs(cli):
     save_record(records.record([records.build()], command="build", share=share), Path("all/build"))
     plan = ["--plan", write(Path("plan.json"), '{"include": [{"cell": "cell", "builds": true}]}'), "--format", "json"]
     cli("report", "all", *plan).expect(1)
-    cli("report", "all", *plan, "--builds-only").expect(0)
+    with_install = write(Path("both.json"), '{"selected": ["cell", "install-osu"]}')
+    for more in (plan, ["--plan", with_install]):
+        cli("report", "all", *more, "--builds-only").expect(0)
     ran = records.record([records.build(reused=True)], [records.run()], command="run", share=share)
     save_record(ran, Path("all/run"))
     (build,) = json.loads(cli("report", "all", *plan).expect(0).stdout)["builds"]

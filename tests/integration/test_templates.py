@@ -60,3 +60,17 @@ def test_github(bash):
     assert "PASSED" in Path("last").read_text()
     write(Path("plan.json"), '{"include":[]}\n')
     assert bash(scripts["report"], GITHUB_STEP_SUMMARY="empty", BENCHENV_SETUP="false") == 0
+
+
+def test_the_report_and_not_a_job_decides_on_what_was_skipped(bash):
+    write(Path("benchenv.yaml"), Path("benchenv.yaml").read_text().replace("canary_mpi, ", ""))
+    step = {
+        name: next(s["run"] for s in job["steps"] if "run" in s) for name, job in template("github.yml")["jobs"].items()
+    }
+    assert bash("benchenv matrix >plan.json; mkdir results") == 0
+    for command, cell in (("build", "canary*"), ("run", "canary*"), ("run", "install*")):
+        assert bash(step[command], ARGS=f"--cell '{cell}'") == 0
+        Path("out").rename(f"results/{command}-{cell[:-1]}")
+    assert bash("benchenv report results/run-canary") == 3
+    assert bash(step["report"], GITHUB_STEP_SUMMARY="summary") == 0
+    assert bash(step["run"], ARGS="--cell 'install*' --mpiexec /bin/false") == 1

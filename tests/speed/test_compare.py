@@ -196,3 +196,11 @@ def test_a_repeat_that_died_is_not_passed_over(cli):
     assert "5.log holds no table" in cli("compare", "a", "b").expect(3).stdout
     write(Path("b/5.log"), nccl_log(sizes=SIZES[:3]))
     assert "lack sizes" in cli("compare", "a", "b").expect(3).stdout
+
+
+@pytest.mark.parametrize(("text", "code"), [("Segmentation fault (core dumped)\n", 1), ("", 3)])
+def test_a_repeat_that_died_nameless_may_be_of_any_benchmark(cli, text, code):
+    a, b = log_folder("a"), log_folder("b")
+    write(Path("b/dead.log"), text)
+    for more in ([], ["--benchmark", "all_reduce_perf"]):
+        cli("compare", a, b, *more).expect(code)

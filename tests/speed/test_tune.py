@@ -83,3 +83,11 @@ def test_a_setting_that_failed_once_is_never_chosen(cli):
     cli("tune", saved("sweep", map(spoiled, sweep(crossing)))).expect(3)
     assert [rule.split(",")[3] for rule in rules()] == ["ring"]
     cli("tune", saved("stopped", sweep(crossing), finished=None)).expect(3)
+
+
+def test_a_part_with_one_run_is_not_said_to_have_no_gain(cli):
+    result = cli("tune", saved("sweep", [*sweep(crossing), *sweep(crossing, (4,), repeats=1)])).expect(3)
+    tuned, _, gap = result.stdout.partition("Incomplete:")
+    assert "2 nodes" in tuned
+    assert "4 nodes" not in tuned
+    assert "4 nodes" in gap

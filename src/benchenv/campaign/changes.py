@@ -25,6 +25,9 @@ from benchenv.recipes.model import FOLDERS
 from benchenv.recipes.spack_environment import spec_of
 from benchenv.record.lock import LOCK_FILE, load_lock
 
+_PROGRAM_KEYS = {"easybuild": ("eb", "eb_args"), "spack": ("spack",)}
+_HOST_KEYS = {"cuda": ("cuda", "nccl"), "rocm": ("rocm", "rccl"), "none": ()}
+
 
 @dataclass(frozen=True)
 class _Past:
@@ -116,11 +119,18 @@ def _differences(cell: Cell, old: Cell, config: Config, then: Config, home: Path
         then.site.spack_externals,
     ):
         yield "its spec or the externals have changed"
-    if cell.manager == "easybuild" and config.site.eb_args != then.site.eb_args:
-        yield "site.eb_args has changed"
-    for key in ("prefix", *{"cuda": ("cuda", "nccl"), "rocm": ("rocm", "rccl"), "none": ()}[cell.accel]):
-        if getattr(config.site, key) != getattr(then.site, key) and (key == "prefix" or cell.toolchain.is_host):
-            yield f"site.{key} has changed"
+    keys = [
+        "prefix",
+        "sources",
+        *_PROGRAM_KEYS[cell.manager],
+        *(_HOST_KEYS[cell.accel] if cell.toolchain.is_host else ()),
+    ]
+    yield from (f"site.{key} has changed" for key in keys if getattr(config.site, key) != getattr(then.site, key))
+    # Such as the file of --hooks.
+    words = config.site.eb_args if cell.manager == "easybuild" else ()
+    for file in (Path(text) for word in words for text in re.split("[=,]", word) if os.path.isfile(text)):  # noqa: PTH113
+        if _digests(file) != _digests(past.of(file)):
+            yield f"{file.name} has changed"
     # Recipes that are committed also show what an update of benchenv has changed.
     for path in recipe.files:
         file = home / FOLDERS[cell.manager] / path

@@ -105,6 +105,8 @@ def _gitlab(jobs: Sequence[CiJob], config: Config, args: Sequence[str]) -> str:
                 "needs": needs,
                 # One failed build must not keep the other cells of its shard from running.
                 "when": "always",
+                # Whether enough was done shows only in the report of all the jobs.
+                "allow_failure": {"exit_codes": [3]},
                 "script": [
                     f"benchenv {command} {_args(job, args)} --out {out} ${{BENCHENV_{command.upper()}_OPTIONS:-}}"
                 ],

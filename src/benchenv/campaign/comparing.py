@@ -8,7 +8,7 @@ from benchenv.base.errors import InputError
 from benchenv.base.files import in_turn, read_bytes, write_atomically
 from benchenv.base.names import count, lookup
 from benchenv.base.quantities import DEFAULT_TOLERANCE, Sizes, read_sizes
-from benchenv.campaign.reading import Source, read_record, read_result, short_names, spread_out
+from benchenv.campaign.reading import NO_TABLE, NOT_NAMED, Source, read_record, read_result, short_names, spread_out
 from benchenv.record.baseline import Baseline, baseline_of, load_baseline, save_baseline
 from benchenv.record.model import Key, Record, Run
 from benchenv.record.series import Series, series_of, setting_text
@@ -37,7 +37,9 @@ class _Side:
         series = [
             each for each in self.series if _arm(each) in arms and (not benchmarks or each.key.benchmark in benchmarks)
         ]
-        runs = [run for run in self.runs if _arm(run) in arms and (not benchmarks or run.benchmark in benchmarks)]
+        # A log that does not name its benchmark may be of any.
+        wanted = {*benchmarks, NO_TABLE, NOT_NAMED}
+        runs = [run for run in self.runs if _arm(run) in arms and (not benchmarks or run.benchmark in wanted)]
         return replace(self, series=series, runs=runs)
 
     @property

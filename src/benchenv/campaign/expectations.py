@@ -6,12 +6,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from benchenv.base.errors import InputError
-from benchenv.base.names import place_of, suggest, unknown
+from benchenv.base.names import names_part, place_of, suggest, unknown
 from benchenv.base.quantities import DEFAULT_TOLERANCE, Sizes, bound
-from benchenv.catalog import Catalog
+from benchenv.catalog import Catalog, load_catalog
 from benchenv.catalog.metrics import find_metric, metric_groups
 from benchenv.catalog.references import load_references
 from benchenv.config import Config, Threshold
+from benchenv.plan.cells import Selection
+from benchenv.plan.labels import Label, labels_of
+from benchenv.plan.matrix import matrix_cells
 from benchenv.plan.runs import RunSpec, benchmark_names
 from benchenv.record.baseline import Baseline, load_baseline
 from benchenv.record.model import Record, Run
@@ -71,6 +74,26 @@ def held_to(
                 fix="`benchenv plan` lists the runs. Correct the threshold, or add its run.",
             )
     return kept, unmatched
+
+
+def may_be_for(threshold: Threshold, subjects: Mapping[str, Label | None], catalog: Catalog) -> bool:
+    """Whether its `install` fits one of the cells and installs, by name. Only an install has a label."""
+    part = threshold.install or ""
+    return any(
+        label.may_have(part, catalog.suites) if label else names_part(part, name) for name, label in subjects.items()
+    )
+
+
+def require_known_installs(thresholds: Iterable[Threshold], *plans: tuple[Config, Selection]) -> None:
+    """An option can leave out only what a config has. Any other name is a mistake."""
+    for threshold in (each for each in thresholds if each.install):
+        subjects: dict[str, Label | None] = {}
+        for config, selection in plans:
+            catalog = load_catalog(config.site.overlay)
+            subjects |= dict.fromkeys(cell.name for cell in matrix_cells(config, selection, catalog).cells)
+            subjects |= {label.text or "": label for label in labels_of(config.installs)}
+        if not may_be_for(threshold, subjects, catalog):
+            raise unknown("cell or install", threshold.install or "", subjects)
 
 
 def _require_metric(threshold: Threshold, tolerance: float) -> None:

@@ -21,6 +21,8 @@ from benchenv.record.store import FILE_NAME, MAX_BYTES, cleaned, load_record
 
 Source = str | os.PathLike[str]
 
+#: In place of the benchmark of a run that is read from a log.
+NO_TABLE, NOT_NAMED = "(no table)", "(not named)"
 _NO_EXIT = Check("exit", "unconfirmed", "a plain log does not show how the program ended")
 # The JSON files of nccl-tests have neither of these keys.
 _OWN_KEY = re.compile(r'"(baseline_format|schema)"\s*:')
@@ -98,17 +100,17 @@ def _runs(log: Log, install: str) -> Iterator[Run]:
     """An error anywhere in a log fails all its tables: it is not known which it bears on."""
     findings = diagnose(log)
     errors = [each.evidence for each in findings if each.severity == "error"]
-    run = Run(install, "", "(no table)", "failed" if errors else "passed", 0, nodes=0, log=log.name, findings=findings)
+    run = Run(install, "", NO_TABLE, "failed" if errors else "passed", 0, nodes=0, log=log.name, findings=findings)
     run = replace(run, reason=errors[0] if errors else "", checks=(_NO_EXIT,))
     if not log.tables:
         yield run if errors else _without_table(install, log.name)
     for table in log.tables:
-        named = {"suite": table.suite, "benchmark": table.benchmark or table.title or "(not named)"}
+        named = {"suite": table.suite, "benchmark": table.benchmark or table.title or NOT_NAMED}
         yield replace(run, ranks=table.ranks or 0, nodes=len(table.hosts), hosts=table.hosts, tables=(table,), **named)
 
 
 def _without_table(install: str, log: str) -> Run:
-    return Run(install, "", "(no table)", "skipped", 0, reason=f"{log} holds no table", nodes=0, log=log)
+    return Run(install, "", NO_TABLE, "skipped", 0, reason=f"{log} holds no table", nodes=0, log=log)
 
 
 def _numbered(runs: Sequence[Run]) -> Iterator[Run]:

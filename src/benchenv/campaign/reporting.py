@@ -13,8 +13,9 @@ from benchenv.campaign.expectations import expectations_of
 from benchenv.campaign.reading import Source, empty_record, read_record, short_names, spread_out
 from benchenv.catalog import load_catalog
 from benchenv.config import Config
+from benchenv.plan.shares import is_install
 from benchenv.record.merge import merge, newest
-from benchenv.record.model import Record
+from benchenv.record.model import NO_RECORD, Record
 from benchenv.record.shards import missing_runs
 
 
@@ -68,7 +69,7 @@ def read_results(
         for label, path in by_label.items()
         if label in records
     }
-    must_build = [*built, *(planned or ())] if builds_only else built
+    must_build = [name for name in planned or built if not is_install(name)] if builds_only else built
     missing = missing_runs(list(records.values()), [] if builds_only and planned else planned, must_build)
     if unread and not (missing and (records or planned)):
         raise unread[0]
@@ -76,9 +77,10 @@ def read_results(
     record = expectations_of(config, load_catalog(config.site.overlay)).judged(record)
     notes = [f"{error.place}: {error.cause}" for error in unread]
     # --partial excuses a cell that is absent, and not a record that cannot be read.
-    if partial and missing and not any(Path(error.place).is_file() for error in unread):
-        notes.append(f"this report is partial, and lacks {', '.join(run.install for run in missing)}")
-        missing = []
+    absent = [run.install for run in missing if run.benchmark == NO_RECORD]
+    if partial and absent and not any(Path(error.place).is_file() for error in unread):
+        notes.append(f"this report is partial, and lacks {', '.join(absent)}")
+        missing = [run for run in missing if run.benchmark != NO_RECORD]
     return Results(
         replace(record, runs=(*record.runs, *missing), notes=(*record.notes, *notes)), tuple(records.values())
     )

@@ -1,7 +1,7 @@
 """Work out what an invocation covers. Every mistake in the input shows here, before anything is written."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,13 +12,14 @@ import msgspec
 from benchenv.base.errors import InputError
 from benchenv.base.names import lookup
 from benchenv.campaign.defaults import found_installs, host_matrix
-from benchenv.campaign.expectations import Expectations, expectations_of, held_to
+from benchenv.campaign.expectations import Expectations, expectations_of, held_to, may_be_for
 from benchenv.catalog import Catalog, load_catalog
 from benchenv.catalog.causes import Causes, load_causes
 from benchenv.catalog.fabrics import Fabric, load_fabrics
 from benchenv.config import Config, Existing, RunOptions, Slurm
 from benchenv.host.facts import probe_host
 from benchenv.plan.cells import Cell, Cells, Selection, plan_cells
+from benchenv.plan.labels import Label, labels_of
 from benchenv.plan.matrix import matrix_cells
 from benchenv.plan.places import Cluster, cluster_places, partitions_for
 from benchenv.plan.runs import (
@@ -36,6 +37,7 @@ from benchenv.plan.runs import (
 from benchenv.plan.shares import install_names, share_of
 from benchenv.record.model import Excluded, Host, Run, Share
 from benchenv.record.privacy import Redactor
+from benchenv.record.shards import not_judged
 from benchenv.run.installs import Target, find_launcher, open_existing
 from benchenv.slurm.cluster import probe_cluster
 from benchenv.slurm.commands import Commands
@@ -82,15 +84,10 @@ class Plan:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What was asked for and does not apply. Each shard of a campaign leaves the others' thresholds to them."""
-        aside = [
-            each.title
-            for each in self.expectations.set_aside
-            if not (self.share and each.title in self.share.elsewhere)
-        ]
+        """What was asked for and does not apply."""
         unused = [name for name, value in (("fabric preset", self.fabric), ("tuner", self.options.tuner)) if value]
         return (
-            *(f"{title} was not judged, as the options leave its runs out" for title in aside),
+            *(not_judged(each.title) for each in self.expectations.set_aside),
             *(f"the {name} was not used, as no run uses NCCL or RCCL" for name in unused if not self.uses_ccl),
         )
 
@@ -171,14 +168,19 @@ def make_plan(
     share = share_of(names, selection, config)
     own, is_part = set(share.own), len(share.own) < len(names)
     cells = msgspec.structs.replace(cells, cells=tuple(cell for cell in cells.cells if cell.name in own))
-    installs = tuple(each for name, each in by_name.items() if name in own)
+    labels = dict(zip(by_name, labels_of(installs), strict=True))
 
     launcher = config.site.mpiexec
     # A launcher that is given by name alone may come with a toolchain's modules.
     if launcher and any("/" in launcher or cell.toolchain.is_host for cell in cells.cells):
         find_launcher(launcher, env)
     srun = on_slurm and options.launcher != "mpiexec"
-    existing = _unique([one for each in installs for one in open_existing(each, config.site, catalog, env, srun)])
+    existing = _unique(
+        replace(target, name=labels[name].name(*target.name.split("@", 1)))
+        for name, each in by_name.items()
+        if name in own
+        for target in open_existing(each, config.site, catalog, env, srun)
+    )
 
     contents = {cell.name: Contents.of_cell(cell) for cell in cells.cells}
     contents |= {target.name: target.contents for target in existing}
@@ -190,7 +192,7 @@ def make_plan(
     plan = replace(plan, fabric=fabric, expectations=expectations).on(cluster)
     if options.tuner and not (plan.uses_ccl or is_part or "benchmark" in narrowed):
         raise InputError("no run uses NCCL or RCCL, so none would load the tuner", place="--tuner (run.tuner)")
-    plan, elsewhere = _with_thresholds(plan, narrowed, is_part)
+    plan, elsewhere = _with_thresholds(plan, narrowed, {name: labels.get(name) for name in names if name not in own})
     absent = [name for name in options.benchmarks if not any(name in each.binaries for each in contents.values())]
     elsewhere = [*(f"the benchmark {name}" for name in absent), *elsewhere] if len(share.planned) == len(names) else []
     return replace(plan, share=msgspec.structs.replace(share, elsewhere=tuple(elsewhere)))
@@ -213,12 +215,15 @@ def _subjects(
     return plan_cells(host_matrix(config, host, os.environ), catalog, selection), found_installs(os.environ), {}
 
 
-def _with_thresholds(plan: Plan, narrowed: Collection[str], is_part: bool) -> tuple[Plan, list[str]]:
-    """Keeps those that have runs. Also returns the ones that only another part of the campaign can have."""
+def _with_thresholds(
+    plan: Plan, narrowed: Collection[str], others: Mapping[str, Label | None]
+) -> tuple[Plan, list[str]]:
+    """Keeps those that have runs. Also returns the ones that only the `others` of the campaign can have."""
     thresholds = plan.expectations.thresholds
     kept, unmatched = held_to(thresholds, _first_runs(plan), narrowed)
-    if unmatched and not is_part:
-        raise next(iter(unmatched.values()))
+    for threshold, error in unmatched.items():
+        if not may_be_for(threshold, others, plan.catalog):
+            raise error
     aside = tuple(each for each in thresholds if each not in kept)
     expectations = msgspec.structs.replace(plan.expectations, thresholds=tuple(kept), set_aside=aside)
     return replace(plan, expectations=expectations), [each.title for each in unmatched]
@@ -235,8 +240,8 @@ def _check_tuner(options: RunOptions) -> None:
         raise InputError("there is no such file", place=str(rules), fix="Correct --tuner-config (run.tuner_config).")
 
 
-def _unique(targets: list[Target]) -> list[Target]:
-    """Two installs can lie in folders of the same name."""
+def _unique(targets: Iterable[Target]) -> list[Target]:
+    """Two specs can match one install."""
     seen: dict[str, int] = {}
     named = []
     for target in targets:

@@ -24,16 +24,21 @@ def matrix_command(output_format: Any, shards: int | None, changed_since: str | 
     """
     from benchenv.base.names import count
     from benchenv.campaign import changes, ci_matrix
+    from benchenv.campaign.expectations import require_known_installs
     from benchenv.cli.flags import config_file, read_flags
+    from benchenv.config import load_config
+    from benchenv.plan.cells import Selection
     from benchenv.plan.jobs import work_of
 
     config, selection = read_flags(flags, "test")
+    if file := config_file(flags):
+        require_known_installs(config.thresholds, (load_config(file), Selection()), (config, selection))
     unmet = ci_matrix.unmet_combinations(config, selection)
     for left in unmet:
         click.echo(f"Left out: {left.cell}: {left.reason}", err=True)
     work = work_of(config, selection)
     if changed_since:
-        reasons = changes.changed_since(changed_since, config, config_file(flags), selection)
+        reasons = changes.changed_since(changed_since, config, file, selection)
         total, work = len(work), [each for each in work if each.name in reasons]
         for each in work:
             click.echo(f"{each.name}: {reasons[each.name]}", err=True)

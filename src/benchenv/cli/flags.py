@@ -10,10 +10,10 @@ from msgspec.structs import asdict, fields, replace
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import absolute
-from benchenv.base.names import Name, names_part, unknown
+from benchenv.base.names import Name
 from benchenv.base.yamlfile import read_scalar, split_words
 from benchenv.cli.run_flags import listed, run_options
-from benchenv.config import Config, Existing, Matrix, Slurm, Threshold, load_config
+from benchenv.config import Config, Existing, Matrix, Slurm, load_config
 from benchenv.config.model import FILE_NAME
 from benchenv.plan.cells import Selection
 from benchenv.plan.shares import read_shard
@@ -50,6 +50,7 @@ def with_judging(config: Config, flags: Mapping[str, Any]) -> Config:
 
 
 def plan_of(flags: Mapping[str, Any], command: str) -> "Plan":
+    from benchenv.campaign.expectations import require_known_installs
     from benchenv.campaign.scope import make_plan
 
     config, selection = read_flags(flags, command)
@@ -59,19 +60,9 @@ def plan_of(flags: Mapping[str, Any], command: str) -> "Plan":
         )
     narrowed = {key for flag, keys in _NARROWING.items() if flags.get(flag) for key in keys}
     plan = make_plan(config, selection, flags.get("files", ()), narrowed=narrowed)
-    for threshold in plan.expectations.set_aside:
-        _require_known_install(threshold, flags)
+    if plan.expectations.set_aside and (file := config_file(flags)):
+        require_known_installs(plan.expectations.set_aside, (load_config(file), Selection()), (config, selection))
     return plan
-
-
-def _require_known_install(threshold: Threshold, flags: Mapping[str, Any]) -> None:
-    """An option can leave out only what the config has. Any other name is a mistake."""
-    from benchenv.plan.jobs import work_of
-
-    if (file := config_file(flags)) and threshold.install:
-        names = [each.name for each in work_of(load_config(file), Selection())]
-        if not any(names_part(threshold.install.rpartition("@")[2], name) for name in names):
-            raise unknown("cell or install", threshold.install, names)
 
 
 def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selection]:

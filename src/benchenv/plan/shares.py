@@ -25,6 +25,10 @@ def install_names(installs: Sequence[Existing]) -> list[str]:
     return names
 
 
+def is_install(name: str) -> bool:
+    return name.partition("-")[0].partition("@")[0] == "install"
+
+
 def read_shard(text: str) -> tuple[int, int]:
     found = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text, re.ASCII)
     if not found or not 1 <= int(found[1]) <= int(found[2]):

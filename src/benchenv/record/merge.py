@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from benchenv.record.model import Build, Job, Part, Record, Run
-from benchenv.record.shards import joined_share, with_builds_joined
+from benchenv.record.shards import joined_share, with_builds_joined, with_judging_joined
 from benchenv.record.verdict import verdict
 
 E = TypeVar("E", Build, Run, Job)
@@ -20,7 +20,8 @@ def merge(records: Mapping[str, Record], folders: Mapping[str, str]) -> Record:
     """Both are by a short name. `folders` are where the paths in each record start."""
     if len(records) == 1:
         return next(iter(records.values()))
-    records = dict(zip(records, with_builds_joined(list(records.values())), strict=True))
+    joined = with_builds_joined(list(with_judging_joined(list(records.values()))))
+    records = dict(zip(records, joined, strict=True))
     # A name is taken twice only by two builds, or by two sets of runs.
     built = Counter(build.cell for record in records.values() for build in record.builds)
     seen = built | Counter(name for record in records.values() for name in {run.install for run in record.runs})

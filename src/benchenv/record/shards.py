@@ -47,6 +47,27 @@ def joined_share(records: Sequence[Record]) -> Share | None:
     return Share("merged", names, names) if names else None
 
 
+def not_judged(threshold: str) -> str:
+    return f"{threshold} was not judged, as the options leave its runs out"
+
+
+def with_judging_joined(records: Sequence[Record]) -> Iterator[Record]:
+    """That a shard had no run for a threshold or for the baseline is no gap, if another of its campaign had."""
+    tested = [each for each in records if each.share and each.command != "build"]
+    for record in records:
+        if not record.share or record.share.own == record.share.planned:
+            yield record
+            continue
+        fellows = [each for each in tested if _share(each).campaign == record.share.campaign]
+        judged = {not_judged(t) for t in record.share.elsewhere if any(t not in _share(f).elsewhere for f in fellows)}
+        compared = any(check.against == "baseline" and check.install for each in fellows for check in each.speed)
+        yield replace(
+            record,
+            notes=tuple(note for note in record.notes if note not in judged),
+            speed=tuple(each for each in record.speed if each.install or each.against != "baseline" or not compared),
+        )
+
+
 def with_builds_joined(records: Sequence[Record]) -> Iterator[Record]:
     """A cell that `build` made and `run` tested is one cell. The entry that says more about its build is kept."""
     tested = {(b.cell, b.recipe_sha256): b for each in records if each.command == "run" for b in each.builds}

@@ -20,11 +20,14 @@ def render_junit(record: Record) -> str:
         SubElement(SubElement(suite, "properties"), "property", name="result", value=one_line(subject.outcome))
         suite.extend(list(_cases(subject)))
     result = verdict(record)
+    overall = [_case(note, "benchenv", note) for note in record.notes]
     if result.word == "INCOMPLETE":
         # CI services show skipped cases as green, and this result must not look green.
         case = _case("everything asked for was done", "benchenv")
         SubElement(case, "error", message=one_line(result.reason), type="incomplete")
-        SubElement(root, "testsuite", name="benchenv").append(case)
+        overall.append(case)
+    if overall:
+        SubElement(root, "testsuite", name="benchenv").extend(overall)
     for group in (root, *root):
         _count(group)
     ElementTree.indent(root, "\t")

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from benchenv.base.errors import InputError
 from benchenv.record.model import Key
-from benchenv.record.series import RESOLUTION, STAND_INS, Curve, Point, Series, key_text
+from benchenv.record.series import RESOLUTION, STAND_INS, Curve, Point, Series, key_text, setting_text
 from benchenv.speed.statistics import RISK, Direction, difference
 
 #: The chance that noise alone gives any choice in a whole sweep.
@@ -66,8 +66,14 @@ def tune_series(series: Sequence[Series], tolerance: float) -> tuple[list[Tuned]
             [*gaps, "Run one, such as --sweep NCCL_ALGO=Ring,Tree --sweep NCCL_PROTO=LL,Simple --repeat 5."]
         )
         raise InputError("there is no sweep with passed runs to tune from", fix=fix)
-    if all(point.repeats < 2 for sweep in sweeps for point in sweep.curve.points):
+    if all(_is_single(sweep.default) for sweep in sweeps):
         raise InputError("one run of each setting cannot tell a gain from noise", fix="Sweep with --repeat 5.")
+    for sweep in sweeps:
+        if once := [
+            setting_text(each.setting) or "the default" for each in (sweep.default, *sweep.others) if _is_single(each)
+        ]:
+            gaps.append(f"{key_text(sweep.default.key)} needs more than one run of {'; '.join(once)}")
+    sweeps = [each for each in sweeps if not _is_single(each.default) and not all(map(_is_single, each.others))]
     tests = sum(len(sweep.others) * len(sweep.curve.points) for sweep in sweeps)
     tuned = [
         Tuned(
@@ -80,6 +86,10 @@ def tune_series(series: Sequence[Series], tolerance: float) -> tuple[list[Tuned]
         for each in sweeps
     ]
     return tuned, gaps
+
+
+def _is_single(series: Series) -> bool:
+    return all(point.repeats < 2 for curve in series.curves.values() for point in curve.points)
 
 
 def _choices(sweep: _Sweep, tolerance: float, tests: int) -> Iterator[Choice]:
