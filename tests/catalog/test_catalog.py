@@ -1,8 +1,11 @@
+import fnmatch
+
 import pytest
 from support import write
 
 from benchenv import InputError
 from benchenv.catalog import load_catalog
+from benchenv.catalog.causes import load_causes
 
 CATALOG = load_catalog()
 RELEASE = f"{{sha256: {'a' * 64}, checksum: computed, source: test}}"
@@ -10,7 +13,10 @@ RELEASE = f"{{sha256: {'a' * 64}, checksum: computed, source: test}}"
 
 @pytest.mark.parametrize("suite", CATALOG.suites.values(), ids=CATALOG.suites)
 def test_each_version_has_each_binary_once_and_something_to_smoke_test(suite):
-    assert set(suite.smoke) | set(suite.caveats) <= set(suite.benchmark_names)
+    assert set(suite.smoke) <= set(suite.benchmark_names)
+    for pattern in (pattern for each in (*suite.variations, *suite.defects) for pattern in each.programs):
+        assert fnmatch.filter(suite.benchmark_names, pattern)
+    assert {cause for defect in suite.defects for cause in defect.causes} <= set(load_causes())
     assert suite.version(suite.default_version) == suite.default_version
     for version in suite.releases or [suite.default_version]:
         for accel in suite.accels:

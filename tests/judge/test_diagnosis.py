@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -144,7 +145,7 @@ def test_a_crash_blames_gpu_support_only_with_device_buffers_and_no_row():
         (nccl(wrong="1"), "error", "wrong-results"),
         (nccl(sizes=()), "error", "no-rows"),
         (osu().replace("4.25", "-4.25"), "error", "no-measurement"),
-        (nccl().replace("1.25  0", "0.00  0"), "error", "no-measurement"),
+        (nccl().replace("1.25       0", "0.00       0"), "error", "no-measurement"),
         ("+ srun osu_latency\n" + osu(), "error", "missing-sizes"),
         ("+ srun -n 2 ./all_reduce_perf\n", "error", "no-output"),
         (nccl() + "+ srun -n 2 ./all_reduce_perf\n", "warning", "no-output"),
@@ -157,7 +158,7 @@ def test_a_crash_blames_gpu_support_only_with_device_buffers_and_no_row():
             "error",
             "independent-single-rank-runs",
         ),
-        (nccl(sizes=(8, 32)), "error", "missing-sizes"),
+        (re.sub(r"(?m)^ +16 .*\n", "", nccl()), "error", "missing-sizes"),
         (SOCKET + TWO_HOSTS, "error", "socket-fallback"),
         (SOCKET + SOCKET.replace("node1", "node2"), "error", "socket-fallback"),
         (f"{INFO}NCCL_NET set by environment to Socket\n{SOCKET}{TWO_HOSTS}", "note", "socket-fallback"),
@@ -165,7 +166,7 @@ def test_a_crash_blames_gpu_support_only_with_device_buffers_and_no_row():
         (nccl(wrong="N/A"), "warning", "validation-off"),
         (osu(sizes=(1, 2, 8)), "warning", "missing-sizes"),
         (
-            nccl(sizes=(8, 16)).replace("#  size", "# Reducing maxBytes to 20 due to memory\n#  size"),
+            nccl(sizes=(8, 16)).replace("#\n#  ", "# Reducing maxBytes to 20 due to memory\n#\n#  "),
             "warning",
             "sweep-cut-by-memory",
         ),

@@ -135,7 +135,7 @@ def test_a_reference_log_cut_before_the_end_of_its_last_row_fails(data):
 
 
 def test_a_sweep_that_memory_cut_short_fails_by_name():
-    text = nccl(sizes=(8, 16)).replace("#  size", "# Reducing maxBytes to 20 due to memory limitation\n#  size")
+    text = nccl(sizes=(8, 16)).replace("#\n#  ", "# Reducing maxBytes to 20 due to memory limitation\n#\n#  ")
     assert [each.cause for each in judge(NCCL, text).findings] == ["sweep-cut-by-memory"]
 
 

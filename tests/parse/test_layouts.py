@@ -93,10 +93,10 @@ def test_old_rccl_tests_and_its_cycles():
     ],
 )
 def test_the_collective_is_named_only_if_no_other_fits(cells, busbw, in_place, name):
-    devices = "".join(nccl(ranks=range(4)).splitlines(keepends=True)[:5])
+    devices = "".join(nccl(ranks=range(4)).splitlines(keepends=True)[:7])
     read = table(
         f"size count type redop root {HALF} {HALF}",
-        f"8 2 float {cells} 1 10 {busbw} 0 1 10 {busbw} {in_place}",
+        f"32 {2 if busbw == 7.5 else 8} float {cells} 1 10 {busbw} 0 1 10 {busbw} {in_place}",
         devices,
     )
     assert (read.benchmark, read.named_by) == (name, name and "columns")

@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -28,8 +29,9 @@ def test_an_osu_table_is_read_whole():
     assert (table.datatype, table.buffers, table.validation) == ("MPI_CHAR", "host", "passed")
 
 
-def test_the_reference_logs_are_read_as_their_answers_say():
-    folder = shared("corpus")
+@pytest.mark.parametrize("corpus", ["corpus", "corpus-2"])
+def test_the_reference_logs_are_read_as_their_answers_say(corpus):
+    folder = shared(corpus)
     for name, entry in json.loads((folder / "expected.json").read_text()).items():
         tables = read((folder / name).read_bytes()).tables
         assert len(tables) == len(entry["runs"]), name
@@ -128,16 +130,16 @@ def test_a_broken_row_is_reported_and_not_guessed(row):
 
 def test_every_broken_row_is_reported_and_the_others_are_kept():
     log = parse_log(
-        nccl(sizes=(8, 16, 32, 64))
-        .replace("16      4  float  sum  -1   12.50", "16 4 float sum -1 ?")
-        .replace("32      8  float", "32 8")
+        re.sub(
+            r"(32 +8) +float", r"\1", re.sub(r"(16 +4 +float +sum +-1) +12.50", r"\1 ?", nccl(sizes=(8, 16, 32, 64)))
+        )
     )
     assert ([row.size for row in log.tables[0].rows], log.tables[0].complete) == ([8, 64], False)
-    assert [finding.line for finding in log.findings] == [7, 8]
+    assert [finding.line for finding in log.findings] == [11, 12]
 
 
 def test_rows_with_no_heading_are_reported():
-    assert [each.cause for each in parse_log("\n".join(nccl().splitlines()[5:])).findings] == ["unreadable-line"] * 3
+    assert [each.cause for each in parse_log("\n".join(nccl().splitlines()[9:])).findings] == ["unreadable-line"] * 3
 
 
 @pytest.mark.parametrize(

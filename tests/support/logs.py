@@ -13,25 +13,54 @@ GPU_HOST = Host("node1", "Linux", "zen3", 8, (Gpu("cuda", "H100", "9.0"),) * 2)
 
 
 def osu(sizes=(1, 2, 4, 8), title="MPI Latency", datatype="MPI_CHAR", validation="Pass"):
+    """As OSU 7.5 prints it. test_stand_in_layouts.py holds these layouts against the real programs."""
     heading = "# Size       Avg Latency(us)" + ("        Validation" if validation else "")
     rows = [f"{size:<10}{size + 0.25:18.2f}{validation:>18}".rstrip() for size in sizes]
     return "\n".join(["", f"# OSU {title} Test v7.5", f"# Datatype: {datatype}.", heading, *rows, ""])
 
 
+def nccl_layout(name, places, rows, average, footer="0 OK"):
+    """As nccl-tests 2.19.6 prints it. With no `name` it lacks the lines that versions before 2.16.7 lack.
+
+    `places` are (rank, host, device, GPU), and `rows` are (size, out-of-place cells, in-place cells).
+    """
+    sizes = [size for size, *_ in rows if size] or [8]
+    factor = sizes[1] // sizes[0] if len(sizes) > 1 else 2
+    start = ["# nccl-tests version 2.19.6 nccl-headers=23007 nccl-library=23007", f"# Collective test starting: {name}"]
+    heads = ("time", "algbw", "busbw", "#wrong"), ("(us)", "(GB/s)", "(GB/s)", "")
+
+    def line(size, count, kind, redop, root, *halves):
+        cells = "".join(f"  {time:>7}  {alg:>6}  {bus:>6}  {wrong:>6}" for time, alg, bus, wrong in halves)
+        return f"{size:>12}  {count:>12}  {kind:>8}  {redop:>6}  {root:>6}{cells}"
+
+    lines = [
+        *(start if name else []),
+        f"# nThread 1 nGpus 1 minBytes {min(sizes)} maxBytes {max(sizes)} step: {factor}(factor) warmup iters: 1"
+        " iters: 5 agg iters: 1 validation: 1 graph: 0 unalign: 0",
+        "#",
+        "# Using devices",
+        *(
+            f"#  Rank {rank:2} Group  0 Pid {700 + rank:6} on {host:>10} device {device:2}"
+            f" [0000:{device + 24:02x}:00] {gpu}"
+            for rank, host, device, gpu in places
+        ),
+        "#",
+        f"#{'out-of-place':>74}{'in-place':>31}{'':10}",
+        "#" + line("size", "count", "type", "redop", "root", heads[0], heads[0])[1:] + " ",
+        "#" + line("(B)", "(elements)", "", "", "", heads[1], heads[1])[1:] + " ",
+        *(line(size, size // 4, "float", "sum", -1, *halves) for size, *halves in rows),
+        f"# Out of bounds values : {footer}",
+        f"# Avg bus bandwidth    : {average:g} ",
+        *(["#", f"# Collective test concluded: {name}", "#", ""] if name else []),
+        "",
+    ]
+    return "\n".join(lines)
+
+
 def nccl(sizes=(8, 16, 32), ranks=(0, 1), wrong="0", footer="0 OK"):
-    half = f"   12.50    1.25    1.25  {wrong}"
-    return "\n".join(
-        [
-            "# nThread 1 nGpus 1 minBytes 8 maxBytes 32 step: 2(factor) warmup iters: 1 iters: 5 validation: 1",
-            *(f"#  Rank  {rank} Group  0 Pid  7{rank} on  node1 device  {rank} [0x07] H100" for rank in ranks),
-            "#                               out-of-place                in-place",
-            "#  size  count  type  redop  root  time  algbw  busbw #wrong  time  algbw  busbw #wrong",
-            *(f"{size:>8} {size // 4:>6}  float  sum  -1{half}{half}" for size in sizes),
-            f"# Out of bounds values : {footer}",
-            "# Avg bus bandwidth    : 1.25",
-            "",
-        ]
-    )
+    half = "12.50", "1.25", "1.25", wrong
+    places = [(rank, "node1", rank, "H100") for rank in ranks]
+    return nccl_layout("", places, [(size, half, half) for size in sizes], 1.25, footer)
 
 
 def spec(benchmark, args=None, suite="osu", accel="none", host=HOST, version=None, **options):

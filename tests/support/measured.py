@@ -7,7 +7,7 @@ from benchenv.parse import parse_log
 from benchenv.record.model import Install, Record, Run
 from benchenv.record.store import save_record
 from support import program, write
-from support.logs import HOST
+from support.logs import HOST, nccl_layout
 
 SIZES = [2**power for power in range(10, 31, 2)]
 
@@ -22,25 +22,14 @@ def nccl_log(
 ):
     rows, rates = [], []
     for size in sizes:
-        halves = ""
+        halves = []
         for _ in range(2):
             took = time(size) * (rng.gauss(1, noise) if noise else 1)
             rates.append(size / took / 1e3 * 2 * (ranks - 1) / ranks)
-            halves += f" {took:10.2f} {size / took / 1e3:7.2f} {rates[-1]:7.2f}  0"
-        rows.append(f"{size:>12} {size // 4:>10}  float  sum  -1{halves}")
-    places = [f"n{rank * nodes // ranks} device {rank % (ranks // nodes)}" for rank in range(ranks)]
-    return "\n".join(
-        [
-            f"# Collective test starting: {name}_perf",
-            *(f"#  Rank {rank} Group 0 Pid 7{rank} on {at} [0x07] {gpu}" for rank, at in enumerate(places)),
-            "#                               out-of-place                in-place",
-            "#  size  count  type  redop  root  time  algbw  busbw #wrong  time  algbw  busbw #wrong",
-            *rows,
-            "# Out of bounds values : 0 OK",
-            f"# Avg bus bandwidth    : {sum(rates) / len(rates):.4f}",
-            "",
-        ]
-    )
+            halves.append((f"{took:.2f}", f"{size / took / 1e3:.2f}", f"{rates[-1]:.2f}", 0))
+        rows.append((size, *halves))
+    places = [(rank, f"n{rank * nodes // ranks}", rank % (ranks // nodes), gpu) for rank in range(ranks)]
+    return nccl_layout(f"{name}_perf", places, rows, sum(rates) / len(rates))
 
 
 def log_folder(name, repeats=5, seed=1, **how):
@@ -78,5 +67,5 @@ def stand_in(prefix, body, name="osu_latency"):
 
 
 #: Prints OSU's table for `-m 1:8`, with $LATENCY times the size.
-LATENCY = """printf '# OSU MPI Latency Test v7.5\\n# Datatype: MPI_CHAR.\\n# Size  Avg Latency(us)\\n'
-for size in 1 2 4 8; do echo "$size  $((size * ${LATENCY:-10})).00"; done"""
+LATENCY = r"""printf '\n# OSU MPI Latency Test v7.5\n# Datatype: MPI_CHAR.\n# Size       Avg Latency(us)\n'
+for size in 1 2 4 8; do printf '%-10d%15d.00\n' $size $((size * ${LATENCY:-10})); done"""

@@ -22,7 +22,8 @@ from benchenv.judge.install import Inspection
 from benchenv.judge.telemetry import summarise, telemetry_findings
 from benchenv.parse import Log, parse_log, parse_stream
 from benchenv.parse.nodes import NodeReport, parse_nodes
-from benchenv.record.model import Finding, Run
+from benchenv.plan.runs import RunSpec
+from benchenv.record.model import Finding, Run, Table
 from benchenv.run.elf import read_program
 from benchenv.run.launch import Launch, Preparer, Result
 from benchenv.run.launchers import Mpiexec
@@ -70,11 +71,7 @@ class Judging:
             besides.append(self.causes["fabric-setting-open"].finding("; ".join(launch.notes)))
         seen = self._inspection(launch, preparer, reports)
         judgement = judge_run(spec, log, result.exit_status, result.stopped or None, seen, besides)
-        # OSU prints one title for several binaries, so a table that passes is that of the binary that was started.
-        passed = judgement.status == "passed"
-        tables = [
-            replace(each, benchmark=run.benchmark) if passed or not each.benchmark else each for each in log.tables
-        ]
+        tables = [_completed(each, spec, judgement.status == "passed") for each in log.tables]
         return replace(
             run,
             status=judgement.status,
@@ -119,6 +116,15 @@ class Judging:
         for file in launch.debug_files():
             with file.open("rb") as stream:
                 yield stream, str(file.relative_to(self.out))
+
+
+def _completed(table: Table, spec: RunSpec, passed: bool) -> Table:
+    """Add what the options say and the output does not: the program, and that its buffers are on the host."""
+    if passed or not table.benchmark:
+        table = replace(table, benchmark=spec.benchmark.name)
+    if spec.request.buffers == "host" and (table.buffers == "unknown" or spec.suite.dialect == "nccl"):
+        table = replace(table, buffers="host")
+    return table
 
 
 def _libraries(file: Path, on_this_host: bool) -> Libraries:

@@ -13,6 +13,7 @@ from benchenv.base.errors import InputError
 from benchenv.base.files import SCRATCH_SUFFIX, explained, make_dir, write_atomically
 from benchenv.campaign import resume
 from benchenv.campaign.resume import RESUME_FILE
+from benchenv.judge.run import printed_version
 from benchenv.plan.runs import NOT_REACHED
 from benchenv.record.model import Build, Install, Job, Node, Record, Run
 from benchenv.record.privacy import Redactor
@@ -98,7 +99,7 @@ class Journal:
         self._header = cleaned(header, self._redact)
         self._out = out
         self._builds: dict[str, Build] = {}
-        self._installs: list[Install] = []
+        self._installs = {each.name: each for each in (earlier.installs if earlier else ())}
         self._runs: dict[str, list[Run]] = {}
         self._nodes: dict[str, Node] = {}
         self._jobs: dict[str, Job] = {}
@@ -110,7 +111,7 @@ class Journal:
         return replace(
             self._header,
             builds=tuple(self._builds.values()),
-            installs=tuple(self._installs),
+            installs=tuple(self._installs.values()),
             runs=runs,
             nodes=tuple(self._nodes.values()),
             jobs=tuple(self._jobs.values()),
@@ -128,7 +129,8 @@ class Journal:
         return stored
 
     def add_install(self, install: Install) -> None:
-        self._installs.append(cleaned(install, self._redact))
+        stored = cleaned(install, self._redact)
+        self._installs[stored.name] = stored
 
     def add_nodes(self, nodes: list[Node]) -> None:
         """Of several views of a node, the one with the most GPUs is kept."""
@@ -147,6 +149,9 @@ class Journal:
 
     def set_run(self, index: int, run: Run) -> Run:
         self._runs[run.install][index] = stored = cleaned(run, self._redact)
+        install = self._installs.get(stored.install)
+        if install and install.version is None and (version := printed_version(install.suite, stored.tables)):
+            self._installs[install.name] = replace(install, version=version)
         return stored
 
     def save(self) -> None:

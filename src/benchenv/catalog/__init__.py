@@ -2,7 +2,8 @@
 
 from benchenv.catalog.gpus import Accel, Architecture
 from benchenv.catalog.loader import Catalog, load_catalog
-from benchenv.catalog.suites import Benchmark, Manager, Profile, Release, Suite
+from benchenv.catalog.programs import Benchmark
+from benchenv.catalog.suites import Manager, Profile, Release, Suite
 from benchenv.catalog.toolchains import Toolchain
 
 __all__ = [

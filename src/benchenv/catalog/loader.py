@@ -74,8 +74,14 @@ def load_catalog(overlay: Path | None = None) -> Catalog:
 
 
 @cache
+def shipped_suite(name: str) -> Suite:
+    """One suite, without the cost of loading the others."""
+    return yamlfile.load(_DATA / f"suites/{name}.yaml", Suite)
+
+
+@cache
 def _shipped() -> Catalog:
-    suites = {path.stem: yamlfile.load(path, Suite) for path in _yaml_files(_DATA / "suites")}
+    suites = {path.stem: shipped_suite(path.stem) for path in _yaml_files(_DATA / "suites")}
     return Catalog(suites, _ShippedToolchains(suites), _architectures(_DATA / "architectures.yaml"))
 
 

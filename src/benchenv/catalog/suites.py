@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from benchenv.base.names import lookup
 from benchenv.base.yamlfile import Words
 from benchenv.catalog.gpus import ACCELS, Accel
+from benchenv.catalog.programs import Benchmark, Defect, Family, Variation, covers
 from benchenv.catalog.values import Commit, Number, Range, Sha256, Url, Word, within
 
 Profile = Literal["smoke", "full"]
@@ -28,42 +29,6 @@ class Release(Struct, frozen=True, omit_defaults=True):
     commit: Commit | None = None
     #: Which of the options that rccl-tests has had over time this commit knows.
     cmake_options: tuple[CmakeOption, ...] = ()
-
-
-class Family(Struct, frozen=True):
-    """Binaries that lie in one folder and are run in the same way."""
-
-    names: tuple[Word, ...]
-    folder: str = "bin"
-    versions: Range = ""
-    accels: tuple[Accel, ...] = ACCELS
-    #: Built only if the MPI library or the options allow it, so an install may lack them.
-    optional: bool = False
-    ranks: Literal["any", "two", "even", "power-of-two"] = "any"
-    min_ranks: int = 2
-    min_hosts: int = 1
-    #: Whether each rank needs a GPU to itself.
-    gpu_per_rank: bool = False
-    #: `sweep`: a row for each size. `single`: one row. `startup`: one line, and the program takes no options.
-    shape: Literal["sweep", "single", "startup"] = "sweep"
-    #: The largest size when the options name none.
-    max_size: int = 2**20
-    #: Sizes below that of the default datatype are left out.
-    element_size: int = 1
-    #: How buffers are put on the GPU: by `D D`, by `-d cuda`, always, or never.
-    device: Literal["positional", "option", "always", "never"] = "never"
-    #: The options that turn validation on, and the versions that have them.
-    validate: Words = ()
-    validate_versions: Range = ""
-
-
-class Benchmark(Struct, frozen=True):
-    name: str
-    family: Family
-
-    @property
-    def path(self) -> str:
-        return f"{self.family.folder}/{self.name}"
 
 
 class Patch(Struct, frozen=True):
@@ -130,8 +95,9 @@ class Suite(Struct, frozen=True):
     url: Url | None = None
     releases: dict[Number, Release] = {}
     rules: tuple[Rule, ...] = ()
-    #: What to know when a benchmark fails, by its name.
-    caveats: dict[Word, str] = {}
+    #: Later entries win.
+    variations: tuple[Variation, ...] = ()
+    defects: tuple[Defect, ...] = ()
 
     @property
     def bundled(self) -> bool:
@@ -164,7 +130,7 @@ class Suite(Struct, frozen=True):
 
     def benchmarks(self, version: str, accel: Accel) -> list[Benchmark]:
         return [
-            Benchmark(name, family)
+            self._in_version(name, family, version)
             for family in self.families
             if accel in family.accels and within(version, family.versions)
             for name in family.names
@@ -174,7 +140,13 @@ class Suite(Struct, frozen=True):
         """Look a binary up by name, preferring its description for this version."""
         families = [family for family in self.families if name in family.names]
         families.sort(key=lambda family: not within(version, family.versions))
-        return Benchmark(name, families[0]) if families else None
+        return self._in_version(name, families[0], version) if families else None
+
+    def _in_version(self, name: str, family: Family, version: str) -> Benchmark:
+        for variation in self.variations:
+            if covers(variation, name, version):
+                family = variation.applied_to(family)
+        return Benchmark(name, family)
 
 
 class SuiteOverlay(Struct, frozen=True, omit_defaults=True):

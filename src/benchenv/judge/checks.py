@@ -1,7 +1,7 @@
 """The conditions that a run's tables must meet, one function each."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
@@ -10,11 +10,14 @@ from benchenv.base.names import count
 from benchenv.base.quantities import BLOCK_BYTES
 from benchenv.catalog.values import within
 from benchenv.judge.silent import reduction, unusable
+from benchenv.parse import Log
+from benchenv.parse.nccl import is_check
 from benchenv.plan.runs import RunSpec
 from benchenv.record.model import Table
 
 _COLLECTIVE = re.compile("allreduce|allgather|alltoall|barrier|bcast|gather|reduce|scatter")
 _DATATYPE_BYTES = {"MPI_CHAR": 1, "MPI_INT": 4, "MPI_FLOAT": 4, "MPI_DOUBLE": 8}
+_LARGEST_ELEMENT = 8
 
 
 class Result(Struct, frozen=True):
@@ -23,17 +26,11 @@ class Result(Struct, frozen=True):
     cause: str = ""
 
 
-def _tables(spec: RunSpec, tables: Sequence[Table]) -> Result:
-    dialects = {"nccl-tests", "rccl-tests"} if spec.suite.dialect == "nccl" else {spec.suite.name}
-    name, request = spec.benchmark.name, spec.request
-    for table in tables:
-        named = table.named_by == "output" and spec.suite.dialect != "osu"
-        if table.suite not in dialects or (named and table.benchmark != name):
-            detail = f"the output is that of {table.benchmark or table.suite}, not {name}"
-            return Result("failed", detail, "wrong-program")
-        if spec.suite.dialect == "osu" and not _is_output_of(name, table):
-            detail = f"{name} printed '{table.title}' with {', '.join(table.units) or 'no table'}"
-            return Result("failed", detail, "wrong-program")
+def _output(spec: RunSpec, log: Log) -> Result:
+    request, tables = spec.request, log.tables
+    for table, context in zip(tables, log.contexts, strict=True):
+        if other := _other_program(spec, table, context.programs):
+            return Result("failed", f"the output is that of {other}, not {spec.benchmark.name}", "wrong-program")
     kinds = {(table.datatype, table.variant) for table in tables}
     if len(tables) > (len(kinds) if request.datatypes or request.tables > 1 else 1):
         detail = f"{len(tables)} separate runs printed results, so the processes did not form one job"
@@ -48,19 +45,26 @@ def _tables(spec: RunSpec, tables: Sequence[Table]) -> Result:
     return Result("passed", count(len(tables), "whole table"))
 
 
-def _is_output_of(name: str, table: Table) -> bool:
-    """OSU's titles differ between versions. The collective that they name does not, nor whether a rate is measured."""
-    if not table.title:
-        return False
+def _other_program(spec: RunSpec, table: Table, programs: frozenset[str] | None) -> str:
+    """What printed a table that the benchmark cannot have printed. `programs` are those that can have."""
+    name, suites = spec.benchmark.name, {"nccl-tests", "rccl-tests"} if spec.suite.dialect == "nccl" else ()
+    if table.suite not in (spec.suite.name, *suites):
+        return table.benchmark or table.suite
+    if programs and programs.isdisjoint({name, spec.benchmark.family.prints_like}):
+        return " or ".join(sorted(programs))
+    if spec.suite.dialect != "osu":
+        return ""
+    # A title that no known version prints still names its collective, and its columns say whether it is of a rate.
     title = table.title.lower().replace("-", "").replace("broadcast", "bcast")
     rate = any(metric.startswith(("bandwidth", "message_rate")) for metric in table.units)
-    return _COLLECTIVE.findall(title)[:1] == _COLLECTIVE.findall(name)[:1] and (
-        not table.units or rate == ("bw" in name)
-    )
+    like = programs or (title and _COLLECTIVE.findall(title)[:1] == _COLLECTIVE.findall(name)[:1])
+    if like and (not table.units or rate == ("bw" in name)):
+        return ""
+    return f"'{table.title or 'a program with no title'}' with {', '.join(table.units) or 'no table'}"
 
 
-def _sizes(spec: RunSpec, tables: Sequence[Table]) -> Result | None:
-    shape = spec.benchmark.family.shape
+def _sizes(spec: RunSpec, log: Log) -> Result | None:
+    shape, tables = spec.benchmark.family.shape, log.tables
     if shape == "startup":
         printed = all(table.ranks is not None for table in tables)
         return None if printed else Result("failed", "the title came without its result", "no-rows")
@@ -85,9 +89,8 @@ def _single_problem(table: Table) -> str:
 def _sweep_problem(spec: RunSpec, table: Table) -> str:
     printed = [row.size or 0 for row in table.rows]
     wanted = list(spec.request.sizes)
-    slack = 0
     if spec.suite.dialect == "nccl":
-        slack = BLOCK_BYTES * spec.ranks - 1
+        wanted *= spec.request.cycles
         if spec.request.several_sweeps and wanted:
             wanted *= -(-len(printed) // len(wanted))
     else:
@@ -96,47 +99,68 @@ def _sweep_problem(spec: RunSpec, table: Table) -> str:
         # Older OSU latency tests start with an empty message.
         printed = printed[1:] if printed[:1] == [0] else printed
     for got, size in zip(printed, wanted, strict=False):
-        if not size - slack <= got <= size:
+        if not _least_printed(spec, size) <= got <= size:
             return f"size {size} is missing: the row in its place has size {got}"
     if len(printed) < len(wanted):
         return f"{len(printed)} of {len(wanted)} sizes: the table ends before {wanted[len(printed)]} B"
     return f"size {printed[len(wanted)]} was not asked for" if len(printed) > len(wanted) else ""
 
 
-def _validation(spec: RunSpec, tables: Sequence[Table]) -> Result | None:
+def _least_printed(spec: RunSpec, size: int) -> int:
+    """nccl-tests and rccl-tests round a size down, so that the ranks can share it."""
+    rounding = spec.benchmark.family.rounding
+    if spec.suite.dialect != "nccl":
+        return size
+    if rounding == "square" and size < _LARGEST_ELEMENT * spec.ranks**2 // 2:
+        return 0
+    return size - BLOCK_BYTES * spec.ranks * (2 if rounding == "twice" else 1) + 1
+
+
+def _validation(spec: RunSpec, log: Log) -> Result | None:
     family = spec.benchmark.family
-    rows = [row for table in tables for row in table.rows]
+    rows = [row for table in log.tables for row in table.rows]
     if wrong := [row for row in rows if row.valid is False]:
         return Result("failed", f"wrong data at size {wrong[0].size}", "wrong-results")
     if not rows or all(row.size is None for row in rows):
         return None
-    if all(row.valid for row in rows):
+    checked = {tuple(value is None for name, value in row.metrics.items() if is_check(name)) for row in rows}
+    if all(row.valid for row in rows) and len(checked) == 1:
         return Result("passed", "every row validated")
+    if any(row.valid for row in rows):
+        return Result("failed", "only some results were validated", "validation-off")
+    if spec.suite.dialect != "canary" and not family.validate:
+        return Result("unconfirmed", "this benchmark has none")
     if not spec.request.validation:
-        why = "it was not turned on" if family.validate else "this benchmark has none"
-        return Result("unconfirmed", why)
-    if spec.suite.dialect == "nccl" and all(name.startswith("in_place") for name in tables[0].units):
+        return Result("unconfirmed", _why_dropped(spec, "validation") or "it was not turned on")
+    if spec.suite.dialect == "nccl" and all(name.startswith("in_place") for name in log.tables[0].units):
         return Result("unconfirmed", "in-place results of this collective are not checked")
     return Result("failed", "validation was asked for and is not in the output", "validation-off")
 
 
-def _buffers(spec: RunSpec, tables: Sequence[Table]) -> Result | None:
+def _buffers(spec: RunSpec, log: Log) -> Result | None:
     asked = spec.request.buffers
     if asked == "host":
-        return None
-    for table in tables:
-        if table.buffers in ("host", "unknown") or asked not in ("device", table.buffers):
+        why = _why_dropped(spec, "device buffers")
+        return Result("unconfirmed", f"host buffers were used, because {why}") if why else None
+    for table in log.tables:
+        if table.buffers == "unknown" and not spec.benchmark.family.shows_buffers:
+            return Result("unconfirmed", "this benchmark does not print where its buffers are")
+        if table.buffers in ("host", "unknown") or (asked != table.buffers and "device" not in (asked, table.buffers)):
             detail = f"{asked} buffers were asked for and the output shows {table.buffers} buffers"
             return Result("failed", detail, "device-buffers-ignored")
-    return Result("passed", f"{tables[0].buffers} buffers")
+    return Result("passed", f"{log.tables[0].buffers} buffers")
 
 
-def _communication(spec: RunSpec, tables: Sequence[Table]) -> Result | None:
+def _why_dropped(spec: RunSpec, feature: str) -> str:
+    return next((defect.summary for defect in spec.avoided if defect.drop == feature), "")
+
+
+def _communication(spec: RunSpec, log: Log) -> Result | None:
     return Result("unconfirmed", "one rank proves loading and kernels, not communication") if spec.ranks == 1 else None
 
 
-CHECKS: dict[str, Callable[[RunSpec, Sequence[Table]], Result | None]] = {
-    "output": _tables,
+CHECKS: dict[str, Callable[[RunSpec, Log], Result | None]] = {
+    "output": _output,
     "sizes": _sizes,
     "validation": _validation,
     "buffers": _buffers,

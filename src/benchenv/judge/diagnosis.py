@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from benchenv.base.names import clip
 from benchenv.catalog.causes import UNKNOWN
+from benchenv.judge.defects import with_defect_of_log
 from benchenv.judge.silent import silent_failures
 from benchenv.parse import Log
 from benchenv.parse.signatures import LONGEST_EVIDENCE, Clue
@@ -45,7 +46,9 @@ def diagnose(log: Log, args: Sequence[str] | None = None) -> tuple[Finding, ...]
     failed = stopped or (not log.tables and (named or not log.recognised))
     findings = weigh(log, silent_failures(log, args), failed)
     findings += () if any(each.severity == "error" for each in findings) else tuple(_last_words(log))
-    return findings if findings or log.recognised else (log.causes["no-output"].finding("the text is no log"),)
+    if not (findings or log.recognised):
+        return (log.causes["no-output"].finding("the text is no log"),)
+    return with_defect_of_log(findings, log, args)
 
 
 def _last_words(log: Log) -> Iterator[Finding]:

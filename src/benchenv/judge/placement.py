@@ -14,7 +14,9 @@ def _ranks(spec: RunSpec, log: Log) -> Result:
     tables = log.tables
     for table in tables:
         numbers = sorted(placement.rank for placement in table.placements)
-        if table.ranks not in (None, spec.ranks) or (numbers and numbers != list(range(spec.ranks))):
+        # A JSON file lists only the first rank of each process.
+        step = spec.request.gpus_per_process if table.layout == "nccl-json" else 1
+        if table.ranks not in (None, spec.ranks) or (numbers and numbers != list(range(0, spec.ranks, step))):
             alone = (table.ranks == 1 or numbers.count(0) > 1) and spec.processes > 1
             detail = f"{count(len(set(numbers)) or table.ranks or 0, 'rank')} in the job, {spec.ranks} asked for"
             return Result("failed", detail, "independent-single-rank-runs" if alone else "wrong-rank-count")
@@ -75,15 +77,18 @@ def _gpus(spec: RunSpec, log: Log) -> Result | None:
 
 
 def _transport(spec: RunSpec, log: Log) -> Result | None:
-    if not spec.transport or spec.nodes == 1:
+    if spec.nodes == 1:
         return None
     if not spec.benchmark.family.gpu_per_rank:
-        return Result("unconfirmed", "MPI does not say which network it uses")
-    network = log.network
+        return Result("unconfirmed", "MPI does not say which network it uses") if spec.transport else None
+    network, unseen = log.network, "the debug output names no network"
     if network is None or not network.name:
-        return Result(
-            "failed", f"{spec.transport} is expected, and the debug output names no network", "wrong-transport"
-        )
+        if spec.transport and not spec.hides_network:
+            return Result("failed", f"{spec.transport} is expected, and {unseen}", "wrong-transport")
+        why = f"{spec.hides_network} hides the network" if spec.hides_network else unseen
+        return Result("unconfirmed", f"{why}, so a fall back to sockets would not be seen")
+    if not spec.transport:
+        return None
     wanted = tuple(spec.transport.casefold().split(" or "))
     if network.paths and not any(path.startswith("NET/") for path in network.paths):
         fits = any(path.casefold() in wanted for path in network.paths)

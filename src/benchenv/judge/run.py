@@ -1,22 +1,23 @@
 """Weigh how a run ended, what went wrong in its log, and its tables."""
 
+import dataclasses
 import re
 import signal
 from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from benchenv.base.names import clip
 from benchenv.judge.checks import CHECKS, Result
+from benchenv.judge.defects import with_defect_of_run
 from benchenv.judge.diagnosis import weigh
 from benchenv.judge.install import Inspection, check_device_code, check_libraries
 from benchenv.judge.placement import PLACEMENT_CHECKS
 from benchenv.judge.silent import network_findings
 from benchenv.parse import Log
 from benchenv.plan.runs import RunSpec
-from benchenv.record.model import Check, Finding, Status
+from benchenv.record.model import Check, Finding, Status, Table
 
 
 class Judgement(Struct, frozen=True):
@@ -38,10 +39,10 @@ def judge_run(
 ) -> Judgement:
     """`exit_status` is None if the run never ended by itself. `besides` are findings about its job and its GPUs."""
     seen = seen or Inspection()
+    spec = _as_printed(spec, log)
     results = {"exit": _exit(exit_status, stopped_by)}
     if log.tables:
-        results |= {name: result for name, check in PLACEMENT_CHECKS.items() if (result := check(spec, log))}
-        results |= {name: result for name, check in CHECKS.items() if (result := check(spec, log.tables))}
+        results |= {name: result for name, check in (PLACEMENT_CHECKS | CHECKS).items() if (result := check(spec, log))}
     else:
         detail = "no table in the output, which ends: " + " | ".join(clip(line.text.strip(), 200) for line in log.tail)
         results["output"] = Result("failed", detail if log.tail else "it printed nothing", "no-output")
@@ -71,14 +72,25 @@ def judge_run(
             and (name not in results or results[name].state != "failed")
         ):
             results[name] = Result("failed", finding.evidence, finding.cause)
-    if errors and (caveat := spec.suite.caveats.get(spec.benchmark.name)):
-        findings[0] = replace(findings[0], remedy=f"{findings[0].remedy} {caveat}")
     return Judgement(
         "failed" if errors or failures else "passed",
         errors[0].evidence if errors else "",
         tuple(Check(name, result.state, result.detail) for name, result in results.items()),
-        tuple(findings),
+        with_defect_of_run(findings, spec, log),
     )
+
+
+def _as_printed(spec: RunSpec, log: Log) -> RunSpec:
+    """An image or a wrapper script does not show its version before it runs, but its output may."""
+    version = spec.version or printed_version(spec.suite.name, log.tables)
+    if version == spec.version:
+        return spec
+    benchmark = spec.suite.benchmark(spec.benchmark.name, version or "")
+    return dataclasses.replace(spec, version=version, benchmark=benchmark or spec.benchmark)
+
+
+def printed_version(suite: str, tables: Sequence[Table]) -> str | None:
+    return next((table.versions[suite] for table in tables if suite in table.versions), None)
 
 
 def _alone(spec: RunSpec, log: Log, seen: Inspection) -> list[Finding]:

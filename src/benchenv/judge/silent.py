@@ -10,13 +10,16 @@ from msgspec.structs import replace
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import clip, count
-from benchenv.catalog.suites import Family
+from benchenv.catalog.metrics import IN_PLACE
+from benchenv.catalog.programs import Family
 from benchenv.parse import Log
 from benchenv.parse.debug import TCP_PROVIDERS, Facts
 from benchenv.parse.log import PROGRAM, Context
+from benchenv.parse.nccl import is_check
+from benchenv.parse.osu_names import family_of
 from benchenv.parse.sweep import announced_sizes
 from benchenv.plan.options import Request, read_options
-from benchenv.record.model import Finding, Severity, Table
+from benchenv.record.model import Finding, Row, Severity, Table
 
 _OSU = "osu-micro-benchmarks"
 _TASKS = re.compile(r" (?:-np?|--np|--ntasks|-N|--nodes|--ntasks-per-node)[ =]?(\d{1,9})\b")
@@ -57,15 +60,26 @@ def unusable(table: Table) -> str:
     if not table.rows or table.layout == "osu-startup":
         return ""
     for row in table.rows:
-        # A row of rccl-tests' own files can have only its in-place half.
-        main = [value for name, value in row.metrics.items() if name in (next(iter(row.metrics)), "in_place_time")]
-        if all(value is None for value in main) or any(value is not None and value < 0 for value in main):
-            return "no measurement" + ("" if row.size is None else f" at size {row.size}")
+        for name, value in row.metrics.items():
+            if (value < 0 if value is not None else not _may_be_blank(table, row, name)) and not is_check(name):
+                return f"no usable {name}" + ("" if row.size is None else f" at size {row.size}")
     if not any(next(iter(row.metrics.values())) for row in table.rows):
         return "every measurement is 0"
-    algbw, busbw = ([row.metrics.get(name) or 0 for row in table.rows] for name in ("algbw", "busbw"))
-    idle = (table.ranks or 0) > table.settings.get("groups", 1) and max(algbw) > 0.1 and not any(busbw)
-    return "every busbw is 0, so nothing was communicated" if idle and "busbw" in table.units else ""
+    if table.layout.startswith("nccl") and table.complete and (table.avg_busbw is None or table.avg_busbw < 0):
+        return "no usable average bus bandwidth"
+    for half in ("", IN_PLACE) if (table.ranks or 0) > table.settings.get("groups", 1) else ():
+        algbw, busbw = ([row.metrics.get(half + name) for row in table.rows] for name in ("algbw", "busbw"))
+        if set(busbw) == {0} and max(each or 0 for each in algbw) > 0.1:
+            return f"every {half}busbw is 0, so nothing was communicated"
+    return ""
+
+
+def _may_be_blank(table: Table, row: Row, metric: str) -> bool:
+    if table.layout.startswith("rccl-"):
+        # A row of rccl-tests' own files can have only one of its halves.
+        halves = {name.startswith(IN_PLACE) for name, value in row.metrics.items() if value is not None}
+        return halves == {not metric.startswith(IN_PLACE)}
+    return table.benchmark == "osu_multi_lat" and bool(re.match(r"p\d+_", metric))
 
 
 def _of_network(log: Log, facts: Facts, hosts: int) -> Iterator[Finding]:
@@ -148,14 +162,16 @@ def _request(table: Table, context: Context, args: Sequence[str] | None) -> Requ
 
 def _of_rows(table: Table, request: Request | None) -> Iterator[tuple[str, str, Severity]]:
     name = table.benchmark or table.suite
-    if request and request.buffers != "host" and table.buffers == "host" and table.title:
+    on_gpus = (request and request.buffers != "host") or name.startswith(("osu_nccl_", "osu_xccl_"))
+    if on_gpus and table.buffers == "host" and table.title:
         yield "device-buffers-ignored", f"device buffers were asked for, and the title is '{table.title}'", "error"
     if wrong := next((row for row in table.rows if row.valid is False), None):
         yield "wrong-results", f"{name} has wrong data" + (f" at size {wrong.size}" if wrong.size else ""), "error"
     elif table.validation == "failed":
         yield "wrong-results", f"{name} reports wrong data", "error"
     elif table.validation == "off" and any(row.size is not None for row in table.rows):
-        severity: Severity = "error" if request and request.validation else "note" if table.suite == _OSU else "warning"
+        owed = request and request.validation and family_of(table.benchmark, table.versions.get(_OSU, "")).validate
+        severity: Severity = "error" if owed else "note" if table.suite == _OSU else "warning"
         yield "validation-off", f"{name} did not check its data", severity
     if not table.complete:
         end = f"after size {table.rows[-1].size}" if table.rows and table.rows[-1].size is not None else "early"

@@ -1,15 +1,18 @@
-"""Tell the collective of a table that does not name it, where only one can have printed it."""
+"""Tell from its columns which collectives can have printed a table that does not name one."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from benchenv.parse.draft import Draft
+from benchenv.record.model import Row
 
 
 class _Traits(NamedTuple):
-    #: Whether it prints an operation and a root. None if that depends on the version.
-    reduces: bool | None
+    #: What its redop column can hold: an `operation`, the word `none`, or nothing.
+    redops: tuple[str, ...]
     rooted: bool
+    #: Whether its count is that of one rank's share of the size.
+    shares: bool
     #: busbw divided by algbw, for a number of ranks.
     factor: Callable[[int], float]
     checks_in_place: bool = True
@@ -19,41 +22,72 @@ def _share(ranks: int) -> float:
     return (ranks - 1) / ranks
 
 
+_OPERATION, _NONE, _BLANK = "operation", "none", ""
 _COLLECTIVES = {
-    "all_reduce_perf": _Traits(True, False, lambda ranks: 2 * _share(ranks)),
-    "reduce_scatter_perf": _Traits(True, False, _share),
-    "reduce_perf": _Traits(True, True, lambda ranks: 1),
-    "broadcast_perf": _Traits(False, True, lambda ranks: 1),
-    "all_gather_perf": _Traits(False, False, _share),
-    "gather_perf": _Traits(False, True, _share),
-    "scatter_perf": _Traits(False, True, _share),
-    "alltoall_perf": _Traits(False, False, _share, checks_in_place=False),
-    "alltoallv_perf": _Traits(False, False, _share, checks_in_place=False),
-    "sendrecv_perf": _Traits(None, False, lambda ranks: 1, checks_in_place=False),
-    "hypercube_perf": _Traits(None, False, lambda ranks: 1),
+    "all_reduce_perf": _Traits((_OPERATION,), False, False, lambda ranks: 2 * _share(ranks)),
+    "reduce_scatter_perf": _Traits((_OPERATION,), False, True, _share),
+    "reduce_perf": _Traits((_OPERATION,), True, False, lambda ranks: 1),
+    "broadcast_perf": _Traits((_NONE,), True, False, lambda ranks: 1),
+    "all_gather_perf": _Traits((_NONE,), False, True, _share),
+    "gather_perf": _Traits((_NONE,), True, True, _share),
+    "scatter_perf": _Traits((_NONE,), True, True, _share),
+    "alltoall_perf": _Traits((_NONE,), False, True, _share, checks_in_place=False),
+    "alltoallv_perf": _Traits((_NONE, _BLANK), False, True, _share, checks_in_place=False),
+    "sendrecv_perf": _Traits((_OPERATION, _NONE), False, False, lambda ranks: 1, checks_in_place=False),
+    "hypercube_perf": _Traits((_BLANK,), False, True, lambda ranks: 1),
 }
+_ELEMENT_BYTES = {"int8": 1, "uint8": 1, "half": 2, "bfloat16": 2, "float": 4, "int32": 4, "uint32": 4, "double": 8}
 # Bandwidths have two decimals, so smaller ones say too little about their ratio.
 _LEAST_ALGBW = 0.5
 
 
 def deduce_collective(draft: Draft) -> str | None:
-    row = max(draft.rows, key=lambda row: row.metrics.get("algbw") or 0, default=None)
+    row = _fastest_row(draft)
     algbw, busbw = (row.metrics.get("algbw"), row.metrics.get("busbw")) if row else (None, None)
-    if row is None or algbw is None or busbw is None or algbw < _LEAST_ALGBW:
-        return None
-    if busbw > 1.1 * algbw:
+    if algbw and busbw and algbw >= _LEAST_ALGBW and busbw > 1.1 * algbw:
         return "all_reduce_perf"
-    if not draft.ranks or draft.settings.get("groups", 1) > 1:
+    possible = _fitting(draft, row) if row and draft.ranks else []
+    return possible[0] if len(possible) == 1 else None
+
+
+def possible_collectives(draft: Draft) -> frozenset[str] | None:
+    """None for the layouts before 2.12, whose columns differ too much between versions to rule a program out."""
+    row = _fastest_row(draft)
+    if row is None or draft.layout != "nccl-wrong" or not (possible := _fitting(draft, row)):
         return None
-    reduces, rooted = row.labels.get("redop", "none") != "none", row.labels.get("root", "-1") != "-1"
+    return frozenset([*possible, *(["all_reduce_bias_perf"] if "all_reduce_perf" in possible else [])])
+
+
+def _fastest_row(draft: Draft) -> Row | None:
+    return max(draft.rows, key=lambda row: (row.metrics.get("algbw") or 0, row.size or 0), default=None)
+
+
+def _fitting(draft: Draft, row: Row) -> list[str]:
+    redop = row.labels.get("redop", _BLANK)
+    redops = {redop if redop in (_NONE, _BLANK) else _OPERATION}
+    if draft.layout != "nccl-wrong" and _OPERATION not in redops:
+        redops = {_NONE, _BLANK}
     check = "wrong" if "wrong" in row.metrics else "error"
     checked = [row.metrics.get(name) is not None for name in (check, f"in_place_{check}") if name in row.metrics]
-    possible = [
+    return [
         name
         for name, traits in _COLLECTIVES.items()
-        if traits.reduces in (None, reduces)
-        and traits.rooted == rooted
-        and abs(algbw * traits.factor(draft.ranks) - busbw) <= 0.02
-        and (checked != [True, False] if traits.checks_in_place else checked != [True, True])
+        if not redops.isdisjoint(traits.redops)
+        and not (name == "alltoallv_perf" and draft.suite == "rccl-tests" and redop == _NONE)
+        and traits.rooted == (row.labels.get("root", "-1") != "-1")
+        and checked != [True, not traits.checks_in_place]
+        and _fits_ranks(traits, draft, row)
     ]
-    return possible[0] if len(possible) == 1 else None
+
+
+def _fits_ranks(traits: _Traits, draft: Draft, row: Row) -> bool:
+    """The count and the bus bandwidth depend on the ranks of a group, which the table gives only for one group."""
+    if not draft.ranks or draft.settings.get("groups", 1) > 1:
+        return True
+    algbw, busbw = row.metrics.get("algbw") or 0, row.metrics.get("busbw")
+    if algbw >= _LEAST_ALGBW and busbw is not None and abs(algbw * traits.factor(draft.ranks) - busbw) > 0.02:
+        return False
+    element, count = _ELEMENT_BYTES.get(row.labels.get("type", "")), row.labels.get("count", "")
+    if not (element and count.isdigit() and row.size) or draft.ranks == 1 or draft.layout != "nccl-wrong":
+        return True
+    return traits.shares == (int(count) * element != row.size)

@@ -45,6 +45,10 @@ class Draft:
     damaged: bool = False
     #: Whether other output has come since its last row.
     paused: bool = False
+    #: The programs that can have printed it, where its name does not say all. None if any can.
+    programs: frozenset[str] | None = None
+    #: Whether its columns were told from the shape of its first row, because no heading came before it.
+    headless: bool = False
     stream: str = ""
     last_row: str = ""
     command: Line | None = None

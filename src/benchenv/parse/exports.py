@@ -113,7 +113,7 @@ def _take_member(draft: Draft, key: str, value: Any, found: Found) -> None:
         }
         if not metrics or (draft.rows and list(metrics) != list(draft.units)):
             raise ValueError(key)
-        labels = {name: _text(value[name]) for name in ("count", "type", "redop", "root") if name in value}
+        labels = {name: _text(value[name]) for name in ("count", "type", "redop", "root") if value.get(name, "") != ""}
         found.add_row(draft, Row(read_size(str(value["size"])), metrics, is_valid(metrics), labels))
         draft.units = {name: unit_of(name) for name in metrics}
     elif key == "out_of_bounds":

@@ -15,7 +15,7 @@ from benchenv.base.names import clip
 from benchenv.catalog.causes import Causes, Stage, load_causes
 from benchenv.parse import exports
 from benchenv.parse.canary import CanaryReader
-from benchenv.parse.collectives import deduce_collective
+from benchenv.parse.collectives import deduce_collective, possible_collectives
 from benchenv.parse.debug import Facts
 from benchenv.parse.draft import Draft
 from benchenv.parse.lines import LONGEST_LINE, NCCL_ROW, Debug, Line, Splitter
@@ -27,7 +27,10 @@ from benchenv.parse.source import Source, whole_lines
 from benchenv.record.model import Finding, Network, Table
 
 _READERS: tuple[type[Reader], ...] = (NcclReader, OsuReader, CanaryReader)
-_MAY_OPEN = re.compile(r"#|OSU |Size\s|Overall|Avg Lat|nThread|size\s|bytes\s|out-of-place|[nr]ccl-tests v|Collective")
+_MAY_OPEN = re.compile(
+    r"#|OSU |Size\s|Overall|Avg Lat|nThread|size\s|bytes\s|out-of-place|[nr]ccl-tests v|Collective"
+    r"|Dimensions size|rc+l-tests: V"
+)
 _COMMAND = re.compile(
     r"(?:.*[ /:])?(?:mpirun|mpiexec|srun|aprun|jsrun|ibrun|mpirun_rsh|flux run)[. ].*\b(?:osu_\w+|\w+_perf)\b"
     r"|(?:[$+]+ |(?:\S+ )?\S+[$#%>] |(?=\.?/))(?:\w+=\S* |time |env )*(?:\S*/)?(?:osu_\w+|\w+_perf)(?: |$)"
@@ -59,6 +62,8 @@ class Context(Struct, frozen=True):
     facts: Facts
     #: The prefix of its lines.
     stream: str
+    #: The programs that can have printed it. None if the table does not narrow them.
+    programs: frozenset[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -189,7 +194,7 @@ class _Reading:
             self._commands[-1] if self._commands else None,
             tuple(self._tasks),
             tuple(clues),
-            tuple(Context(draft.command, draft.facts, draft.stream) for draft in drafts),
+            tuple(Context(draft.command, draft.facts, draft.stream, _programs(draft)) for draft in drafts),
             facts,
             self._causes,
         )
@@ -304,11 +309,17 @@ def _name(draft: Draft) -> None:
         draft.benchmark, draft.named_by = programs[-1], "command"
 
 
+def _programs(draft: Draft) -> frozenset[str] | None:
+    if draft.named_by == "output" and draft.benchmark:
+        return frozenset({draft.benchmark})
+    return possible_collectives(draft) if draft.suite.endswith("-tests") else draft.programs
+
+
 def _conditions(draft: Draft | None) -> Iterator[str]:
     """Whether MPI is being given device buffers."""
-    if draft is None:
+    if draft is None or (draft.buffers == "unknown" and draft.title):
         yield "gpu-mpi"
-    elif draft.buffers != "host" and ("MPI" in draft.title or draft.benchmark == "canary_gpu_mpi"):
+    elif draft.buffers not in ("host", "unknown") and ("MPI" in draft.title or draft.benchmark == "canary_gpu_mpi"):
         yield from ["gpu-mpi"] if draft.rows else ["gpu-mpi", "gpu-mpi-start"]
 
 

@@ -13,14 +13,17 @@ from benchenv.parse.values import is_value, read_size, read_value
 from benchenv.record.model import Placement, Row
 
 # The `#` is optional throughout: nccl-tests 1.0 has none in its footer, and Markdown takes it from pasted logs.
-_VERSION = re.compile(r"#?\s*([nr]ccl-tests) version (\S+)(?: [nr]ccl-headers=(\d+) ([nr]ccl)-library=(\d+))?")
+_VERSION = re.compile(
+    r"#?\s*([nr]ccl-tests) version (\S+)(?: \([^()]*\))?(?: [nr]ccl-headers=(\d+) ([nr]ccl)-library=(\d+))?"
+)
 _STARTING = re.compile(r"#?\s*Collective test starting: (\S+)")
 _PREAMBLE = re.compile(r"#?\s*nThreads?:? \d+ +nGpus")
+_RCCL_TESTS = re.compile(r"#?\s*rc+l-tests: Version (\S*)")
 _DEVICES = re.compile(r"#\s*Using devices")
 _GROUPS = re.compile(r"#?\s*(out-of-place|in-place)( \([^)]*\))?(\s+in-place( \([^)]*\))?)?$")
 _HEADING = re.compile(r"#?\s*(size\s+count|bytes\s+N)\s+type\s")
 # The lines that open a run, in the order in which they are printed. Old versions lack the first two.
-_OPENERS = (_VERSION, _STARTING, _PREAMBLE, _DEVICES, _GROUPS, _HEADING)
+_OPENERS = (_VERSION, _STARTING, _PREAMBLE, _RCCL_TESTS, _DEVICES, _GROUPS, _HEADING)
 
 _UNITS = re.compile(r"#?\s*\(B\)\s+\(elements\)")
 _DEVICE = re.compile(
@@ -43,10 +46,11 @@ _REDUCED = re.compile(r"#\s*Reducing maxBytes to (\d{1,18}) due")
 _BOUNDS = re.compile(r"#?\s*Out of bounds values\s*:\s*(\d+)")
 _AVERAGE = re.compile(r"#?\s*Avg bus bandwidth\s*:\s*(\S+)")
 _LIBRARY = re.compile(r"(NCCL|RCCL|HIP|ROCm) version\s*:?\s*(\d\S*)")
-_RCCL_TESTS = re.compile(r"#?\s*rc+l-tests: Version (\S+)")
 _ROW = re.compile(NCCL_ROW, re.ASCII)
+_USUAL_ROW = re.compile(rf"{NCCL_ROW}(?: +[a-z]+)? +-?\d+(?:(?: +\S+){{3}} +(?:N/A|\d+|\d[\d.]*e\+\d+)){{2}}", re.ASCII)
 
 _LABELS = ("size", "count", "type", "redop", "root", "algo", "proto", "nchannels", "timestamp")
+_OPERATIONS = ("none", "sum", "prod", "max", "min", "avg", "mulsum")
 _RENAMED = {"bytes": "size", "N": "count", "op": "redop", "res": "error", "protocol": "proto", "channels": "nchannels"}
 
 
@@ -55,20 +59,34 @@ class NcclReader(Reader):
 
     @staticmethod
     def step_of(text: str) -> int | None:
-        step = next((index for index, pattern in enumerate(_OPENERS) if pattern.match(text)), None)
-        return None if step is not None and _OPENERS[step] is _DEVICES else step
+        return next((index for index, pattern in enumerate(_OPENERS) if pattern.match(text)), None)
 
     def read(self, line: Line, text: str) -> None:
-        if text[0].isdigit() or text == "#":
-            return None if text == "#" else self.read_row(line)
+        if text[0].isdigit():
+            self._infer_columns(line)
+            # With NCCL_TESTS_ALLTOALLV_PRINT_SUMMARY, comments stand between the pieces of a row.
+            return self.read_row(line._replace(text=line.text.partition("# NCCL_TESTS_")[0]))
+        if text == "#":
+            return None
         for step, pattern in enumerate(_OPENERS):
             if found := pattern.match(text):
+                if pattern in (_GROUPS, _HEADING) and self.draft and self.draft.headless and not self.draft.closed:
+                    return None
                 draft = self.before(step) or self.start(Draft("nccl-tests", line.number, buffers="device"))
                 draft.step = step
                 return self._open_with(draft, found, line, text)
         if self.draft and not self._other(self.draft, line, text):
             self.read_row(line)
         return None
+
+    def _infer_columns(self, line: Line) -> None:
+        """Give a run with no heading the columns of 2.12 and later, if its first row has their shape."""
+        draft = self.draft
+        if draft and not (draft.columns or draft.closed) and _USUAL_ROW.fullmatch(line.text.strip()):
+            if any(each.columns and each.interleaved for each in self.candidates()) or self._fitting(line):
+                return  # The row is of another run that prints at the same time.
+            _set_columns(draft, ["size", "count", "type", "redop", "root", *["time", "algbw", "busbw", "#wrong"] * 2])
+            draft.step, draft.headless = _OPENERS.index(_HEADING), True
 
     def _open_with(self, draft: Draft, found: re.Match[str], line: Line, text: str) -> None:
         if not line.whole and found.re is not _GROUPS:
@@ -85,6 +103,11 @@ class NcclReader(Reader):
                     draft.settings[key] = int(value)
             if "nThreads:" in text:
                 draft.suite = "rccl-tests"
+        elif found.re is _RCCL_TESTS:
+            draft.suite = "rccl-tests"
+            # It prints branch:commit, and both are empty in a build from an archive.
+            if found[1].strip(":+"):
+                draft.versions.setdefault("rccl-tests", found[1])
         elif found.re is _GROUPS:
             draft.variant = "in-place" if found[1] == "in-place" else ""
         elif found.re is _HEADING:
@@ -107,8 +130,6 @@ class NcclReader(Reader):
         elif library := _LIBRARY.match(text):
             draft.versions[library[1].lower()] = library[2]
             draft.suite = draft.suite if library[1] == "NCCL" else "rccl-tests"
-        elif tests := _RCCL_TESTS.match(text):
-            draft.suite, draft.versions["rccl-tests"] = "rccl-tests", tests[1]
         elif text.startswith("# Errors with asterisks") or "Test HIP failure" in text:
             draft.suite = "rccl-tests"
             return text.startswith("#")
@@ -157,16 +178,18 @@ class NcclReader(Reader):
             if not re.fullmatch(r"\d\d:\d\d:\d\d", words[-1]):
                 raise ValueError(line.text)
             words = [*words[:-2], " ".join(words[-2:])]
-        if "redop" in columns and len(words) > 3 and is_value(words[3]) and draft.layout == "nccl-error":
-            # Up to 2.11 alltoall heads a redop column and leaves it blank.
+        if "redop" in columns and len(words) > 3 and is_value(words[3]):
+            # hypercube_perf, rccl-tests' alltoallv_perf, and alltoall_perf up to 2.11 leave this column blank.
             columns = [name for name in columns if name != "redop"]
         cells = dict(zip(columns, words, strict=True))
         read_size(cells["count"])
-        if not cells["type"][0].isalpha() or not re.fullmatch(r"-?\d+", cells.get("root", "0")):
+        typed = cells["type"][0].isalpha() and cells["type"] not in _OPERATIONS
+        if not typed or not re.fullmatch(r"-?\d+", cells.get("root", "0")):
             raise ValueError(line.text)
         metrics = {name: read_value(cells[name].rstrip("*")) for name in draft.units}
         labels = {name: cells[name] for name in _LABELS[1:] if name in cells}
-        valid = False if any(word.endswith("*") for word in words) else is_valid(metrics)
+        unreadable_check = any(metrics[name] is None and cells[name] != "N/A" for name in metrics if is_check(name))
+        valid = False if unreadable_check or any(word.endswith("*") for word in words) else is_valid(metrics)
         return Row(read_size(cells["size"]), metrics, valid, labels)
 
     def is_row(self, line: Line, words: list[str]) -> bool:
@@ -199,6 +222,11 @@ def library_version(code: int) -> str:
     return f"{major}.{rest // 100}.{rest % 100}"
 
 
+def is_check(metric: str) -> bool:
+    """Whether a column is the result of validation. It has N/A where the data was not checked."""
+    return metric.endswith(("wrong", "error"))
+
+
 def is_valid(metrics: dict[str, float | None]) -> bool | None:
     wrong = [value for name, value in metrics.items() if name.endswith("wrong") and value is not None]
     # Old versions print the largest deviation; the footer says whether it was too large.
@@ -225,7 +253,7 @@ def _set_columns(draft: Draft, words: list[str]) -> None:
 
 
 def _set_units(draft: Draft, units: list[str]) -> None:
-    names = [name for name in draft.units if not name.endswith(("wrong", "error"))]
+    names = [name for name in draft.units if not is_check(name)]
     if len(names) == len(units) and not draft.rows:
         draft.units.update(zip(names, units, strict=True))
 

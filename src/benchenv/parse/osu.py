@@ -5,12 +5,10 @@ from dataclasses import replace
 
 from benchenv.parse.draft import Draft
 from benchenv.parse.lines import Line
-from benchenv.parse.osu_names import benchmark_of, buffers_of, read_heading
-from benchenv.parse.reader import LATER, NEXT, NO, Reader
+from benchenv.parse.osu_names import SUITE, benchmark_of, buffers_of, family_of, heading_for, read_heading
+from benchenv.parse.reader import LATER, NEXT, NO, Found, Reader
 from benchenv.parse.values import is_value, read_size, read_value
 from benchenv.record.model import Row
-
-SUITE = "osu-micro-benchmarks"
 
 _TITLE = re.compile(r"#?\s*(OSU [A-Z].*? Test)(?: v(\S+)| \(Version (\S+)\))?(?:\s+#.*)?")
 _HEADING = re.compile(r"#?\s*(Size\s.*(\((us|MB/s)\)|MB/s)|Avg Latency ?\(us\)|Overall ?\(us\))")
@@ -19,33 +17,51 @@ _HELLO = re.compile(r"This is a test with (\d{1,9}) processes")
 _INIT = re.compile(r"nprocs: (\d{1,9}), min: (\d{1,9}) ms, max: (\d{1,9}) ms, avg: (\d{1,9}) ms")
 _INIT_METRICS = ("min_init", "max_init", "avg_init")
 _PAIRS = re.compile(r"# \[ pairs: (\d{1,9}) \]")
-_ON_HOST = re.compile(r"# (Send Buffer|Rank 0 Memory) on HOST \(H\) and .* on HOST \(H\)")
+_BUFFERS = re.compile(r"# (Send Buffer|Rank 0 Memory) on [^(]*\((\w+)\) and .* on [^(]*\((\w+)\)")
+# Lines before a table that tell its program where the title does not: from each rank of osu_xccl_*, and from rank 0
+# of the neighbourhood collectives.
+_PRELUDE = re.compile(r"#\s*Using (?P<xccl>[NR]CCL)$|(?P<neighbor>Dimensions size)")
 _WINDOWS = re.compile(r"#(\s+\d{1,9})+")
 _MATRICES = {"# Uni-directional Bandwidth (MB/sec)": "bandwidth", "# Message Rate Profile": "message_rate"}
 _VALID = {"Pass": True, "passed": True, "Fail": False, "failed": False, "FAILED": False, "skipped": None}
+_XCCL_LATENCY = frozenset({"osu_xccl_latency"})
+_XCCL_BANDWIDTH = frozenset({"osu_xccl_bw", "osu_xccl_bibw"})
+_FANS = frozenset({"osu_bw_fan_in", "osu_bw_fan_out"})
 _TITLE_STEP, _DATATYPE_STEP, _HEADING_STEP = range(3)
 
 
 class OsuReader(Reader):
+    def __init__(self, found: Found) -> None:
+        super().__init__(found)
+        #: The name of the group in _PRELUDE that has matched since the last table began.
+        self._prelude: str | None = None
+
     @staticmethod
     def step_of(text: str) -> int | None:
-        return _TITLE_STEP if _TITLE.fullmatch(text) else _HEADING_STEP if _HEADING.match(text) else None
+        if _TITLE.fullmatch(text) or _PRELUDE.match(text):
+            return _TITLE_STEP
+        return _HEADING_STEP if _HEADING.match(text) else None
 
     def read(self, line: Line, text: str) -> None:
         if text[0].isdigit():
+            self._infer_columns(line)
             self._row_or_other(line)
         elif title := _TITLE.fullmatch(text):
             self._title(line, title[1], (title[2] or title[3] or "") if line.whole else "")
         elif _HEADING.match(text):
             self._heading(line, text)
+        elif prelude := _PRELUDE.match(text):
+            self._prelude = prelude.lastgroup
+        elif buffers := _BUFFERS.match(text):
+            self._buffers(line, on_host=buffers[2] == buffers[3] == "H")
         elif draft := self.draft:
             self._other(draft, line, text)
 
     def _other(self, draft: Draft, line: Line, text: str) -> None:
         if datatype := _DATATYPE.fullmatch(text):
-            # Each thread of osu_latency_mt repeats the first lines of one table.
-            repeated = draft.datatype == datatype[1] and not draft.rows
-            draft = self.before(_DATATYPE_STEP) or (draft if repeated else self._next_table(line))
+            # The line may follow the heading, and each thread of osu_latency_mt repeats it.
+            own = draft.datatype in (None, datatype[1]) and not draft.rows
+            draft = self.before(_DATATYPE_STEP) or (draft if own else self._next_table(line))
             draft.datatype, draft.step = datatype[1], max(draft.step, _DATATYPE_STEP)
         elif text in _MATRICES:
             (self._next_table(line) if draft.columns else draft).variant = _MATRICES[text]
@@ -55,8 +71,6 @@ class OsuReader(Reader):
             self._set_columns(self._next_table(line) if draft.rows else draft, {"size": "", **columns}, line)
         elif pairs := _PAIRS.match(text):
             draft.pairs = int(pairs[1])
-        elif _ON_HOST.match(text):
-            draft.buffers = "host"
         elif startup := _HELLO.fullmatch(text) or _INIT.fullmatch(text):
             self._startup(line, [int(number) for number in startup.groups()])
         elif "DATA VALIDATION ERROR" in text:
@@ -117,10 +131,42 @@ class OsuReader(Reader):
 
     def _title(self, line: Line, title: str, version: str) -> None:
         name = benchmark_of(title, version)
-        draft = Draft(SUITE, line.number, name, "output" if name else None, title=title, buffers=buffers_of(title))
-        draft.versions = {SUITE: version} if version else {}
-        draft.step = _TITLE_STEP
+        family, last = family_of(name, version), self.draft
+        if family.repeats_title and last and last.title == title and last.step == _TITLE_STEP and not last.failed:
+            return
+        if name == "osu_alltoallw" and self._prelude == "neighbor":
+            name = "osu_neighbor_alltoallw"
+        draft = Draft(SUITE, line.number, name, "output" if name else None, title=title)
+        draft.buffers, draft.versions = buffers_of(title, family), {SUITE: version} if version else {}
+        draft.step, self._prelude = _TITLE_STEP, None
         self.start(draft)
+
+    def _buffers(self, line: Line, on_host: bool) -> None:
+        draft = self.draft
+        if self._prelude == "xccl" and (draft is None or draft.rows or draft.closed or draft.failed):
+            # From 7.4 the point-to-point benchmarks of NCCL and RCCL have no title, and start with this line.
+            draft = self.start(Draft(SUITE, line.number, step=_TITLE_STEP, programs=_XCCL_LATENCY | _XCCL_BANDWIDTH))
+            self._prelude = None
+        if draft and not draft.rows and (on_host or draft.buffers in ("host", "unknown")):
+            draft.buffers = "host" if on_host else "device"
+
+    def _infer_columns(self, line: Line) -> None:
+        """Give a table with a title and no heading the columns that its first row shows."""
+        draft, words = self.draft, line.text.split()
+        if draft is None or draft.columns or draft.closed or draft.damaged or not (draft.title and line.whole):
+            return
+        if self.starts_row(line):  # of another run that prints at the same time
+            return
+        sized, validated = words[0].isdigit(), words[-1] in _VALID
+        values = words[sized : len(words) - validated]
+        if values and all(map(is_value, values)) and re.fullmatch(r"-?(\d+\.\d\d+|nan|inf)", values[0]):
+            heading = [
+                "Size" if sized else "",
+                heading_for(draft.title, len(values)),
+                "Validation" if validated else "",
+            ]
+            self._set_columns(draft, read_heading("  ".join(heading).strip()), line)
+            draft.headless = True
 
     def _next_table(self, line: Line) -> Draft:
         """Another table under the same title, or one whose title is not in the log."""
@@ -131,7 +177,7 @@ class OsuReader(Reader):
         last.closed = True
         fresh = Draft(SUITE, line.number)
         kept = ("benchmark", "named_by", "title", "variant", "datatype", "buffers", "pairs", "versions", "command")
-        return self.start(replace(fresh, **{name: getattr(last, name) for name in (*kept, "facts")}))
+        return self.start(replace(fresh, **{name: getattr(last, name) for name in (*kept, "programs", "facts")}))
 
     def _heading(self, line: Line, text: str) -> None:
         last = self.draft
@@ -141,17 +187,26 @@ class OsuReader(Reader):
         except ValueError:
             self.found.reject(line, draft or self._next_table(line))
             return
+        if draft is None and last and last.headless and not last.closed and len(columns) == len(last.columns or ()):
+            draft = last
         if draft is None:
             draft = self._next_table(line)
-            if last and list(columns) != last.columns:
+            if last and list(_corrected(last, columns)) != last.columns:
                 draft.benchmark, draft.named_by, draft.title, draft.buffers = None, None, "", "unknown"
-        self._set_columns(draft, columns, line)
+                draft.programs = None
+        _name_by_heading(draft, columns)
+        self._set_columns(draft, _corrected(draft, columns), line)
+        if draft.headless:
+            # The heading has come after the first rows.
+            renamed = [dict(zip(draft.units, row.metrics.values(), strict=False)) for row in draft.rows]
+            draft.rows = [Row(row.size, metrics, row.valid) for row, metrics in zip(draft.rows, renamed, strict=True)]
+            draft.headless = False
 
     def _set_columns(self, draft: Draft, columns: dict[str, str], line: Line) -> None:
         draft.columns, draft.step, draft.complete = list(columns), _HEADING_STEP, line.whole and not draft.failed
         draft.units = {name: unit for name, unit in columns.items() if name not in ("size", "validation")}
         draft.layout = "osu-windows" if draft.variant else "osu-sizes" if "size" in columns else "osu-single"
-        draft.last_row = line.text
+        draft.last_row = draft.last_row if draft.rows else line.text
 
     def _startup(self, line: Line, numbers: list[int]) -> None:
         draft = self.before(_HEADING_STEP) or self._next_table(line)
@@ -160,6 +215,22 @@ class OsuReader(Reader):
         draft.step, draft.complete = _HEADING_STEP, True
         if metrics:
             self.found.add_row(draft, Row(None, metrics))
+
+
+def _name_by_heading(draft: Draft, columns: dict[str, str]) -> None:
+    if draft.benchmark == "osu_bw" and "latency" in columns:
+        draft.benchmark, draft.named_by, draft.programs = None, None, _FANS
+    elif draft.programs == _XCCL_LATENCY | _XCCL_BANDWIDTH:
+        draft.programs = _XCCL_LATENCY if "latency" in columns else _XCCL_BANDWIDTH
+        if "latency" in columns:
+            draft.benchmark, draft.named_by = "osu_xccl_latency", "columns"
+
+
+def _corrected(draft: Draft, columns: dict[str, str]) -> dict[str, str]:
+    """osu_bw_fan_in and osu_bw_fan_out print their bandwidths under headings of latency."""
+    if draft.programs != _FANS:
+        return columns
+    return {name.replace("latency", "bandwidth"): "MB/s" if unit == "us" else unit for name, unit in columns.items()}
 
 
 def _next_size(draft: Draft) -> int | None:

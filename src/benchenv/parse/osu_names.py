@@ -2,7 +2,11 @@
 
 import re
 
+from benchenv.catalog.loader import shipped_suite
+from benchenv.catalog.programs import Family
 from benchenv.record.model import Buffers
+
+SUITE = "osu-micro-benchmarks"
 
 _TITLES = {
     "latency": "latency",
@@ -26,7 +30,7 @@ _TITLES = {
 }
 _TITLE = re.compile(r"OSU (MPI|[NR]CCL|One Sided MPI)(.*) Test")
 _COLLECTIVE = re.compile(
-    r"(nonblocking)?(neighborhood)?((?:all)?gatherv?|(?:all)?reduce|alltoall[vw]?|barrier|broadcast|scatterv?"
+    r"(nonblocking)?(neighbor(?:hood)?)?((?:all)?gatherv?|(?:all)?reduce|alltoall[vw]?|barrier|broadcast|scatterv?"
     r"|reducescatter(?:block)?)(?:personalizedexchange)?latency"
 )
 _SPELLINGS = {"broadcast": "bcast", "reducescatter": "reduce_scatter", "reducescatterblock": "reduce_scatter_block"}
@@ -61,7 +65,7 @@ _OTHER_COLUMN = re.compile(r"([A-Za-z][\w.-]*(?: [\w.-]+)*) ?(?:\(([^()\s]{1,12}
 
 
 def benchmark_of(title: str, version: str) -> str | None:
-    """The binary that prints this title. osu_bw_fan_* print osu_bw's, and osu_neighbor_alltoallw osu_alltoallw's."""
+    """The binary that this title is made for. The reader tells the few that borrow another's."""
     if not (parts := _TITLE.fullmatch(title)):
         return None
     words = re.sub("[^a-z]", "", re.sub("-(CUDA|ROCM|OPENACC|SYCL|MANAGED)", "", parts[2]).lower())
@@ -78,12 +82,41 @@ def benchmark_of(title: str, version: str) -> str | None:
     return f"osu_{family}{name}{suffix}"
 
 
-def buffers_of(title: str) -> Buffers:
+def family_of(benchmark: str | None, version: str) -> Family:
+    """What the catalog says of a program's output. With no version, that of the default one."""
+    suite = shipped_suite(SUITE)
+    known = suite.benchmark(benchmark or "", version or suite.default_version)
+    return known.family if known else Family(names=())
+
+
+def buffers_of(title: str, family: Family) -> Buffers:
     if "-CUDA" in title:
         return "cuda"
     if "-ROCM" in title:
         return "rocm"
-    return "device" if re.search(r"-(OPENACC|SYCL|MANAGED)|[NR]CCL", title) else "host"
+    if re.search(r"-(OPENACC|SYCL|MANAGED)", title):
+        return "device"
+    return "host" if family.shows_buffers else "unknown"
+
+
+def heading_for(title: str, values: int) -> str:
+    """The heading of the columns of measurements that OSU prints under this title, by their number."""
+    if "Message Rate" in title:
+        first, layouts = "MB/s", ["Messages/s"]
+    elif "Bandwidth" in title:
+        first, layouts = "Bandwidth (MB/s)", []
+    elif "non-blocking" in title.lower():
+        calls, rest = "Compute(us)|Coll. Init(us)|MPI_Test(us)|MPI_Wait(us)|Pure Comm.(us)", "Overlap(%)"
+        first = "Overall(us)"
+        layouts = [
+            f"Compute(us)|Pure Comm.(us)|{rest}",
+            f"{calls}|{rest}",
+            f"{calls}|Min Comm.(us)|Max Comm.(us)|{rest}",
+        ]
+    else:
+        first, layouts = "Avg Latency(us)", ["Min Latency(us)|Max Latency(us)|Iterations"]
+    known = (names for names in (each.split("|") for each in layouts) if len(names) == values - 1)
+    return "  ".join([first, *next(known, [f"Column {number}" for number in range(2, values + 1)])])
 
 
 def read_heading(text: str) -> dict[str, str]:

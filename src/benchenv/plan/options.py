@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec import Struct
 
 from benchenv.base.errors import InputError
-from benchenv.catalog.suites import Dialect, Family
+from benchenv.catalog.programs import Family
+from benchenv.catalog.suites import Dialect
 from benchenv.record.model import Buffers
 
 MAX_SIZES = 10_000
@@ -23,8 +25,10 @@ class Request(Struct, frozen=True):
     datatypes: tuple[str, ...] = ()
     #: Tables for each datatype.
     tables: int = 1
-    #: Whether the sweep is made several times in one table, for several datatypes, operations, roots or cycles.
+    #: Whether the sweep is made several times in one table, for several datatypes, operations or roots.
     several_sweeps: bool = False
+    #: How many times all the sweeps are made.
+    cycles: int = 1
     gpus_per_process: int = 1
 
 
@@ -55,13 +59,13 @@ def _value(args: Sequence[str], short: str, long: str, flags: str = "") -> str |
 
 def _osu_buffers(family: Family, args: Sequence[str]) -> Buffers:
     accelerator = (_value(args, "d", "accelerator") or "").lower()
-    if list(args[-2:]) == ["H", "H"] and family.device != "always":
+    if list(args[-2:]) == ["H", "H"] and not family.gpu_per_rank:
         return "host"
     if accelerator == "cuda":
         return "cuda"
     if accelerator == "rocm":
         return "rocm"
-    on_device = accelerator or family.device == "always" or {"D", "M", "MD", "MH"} & set(args)
+    on_device = accelerator or family.gpu_per_rank or {"D", "M", "MD", "MH"} & set(args)
     return "device" if on_device else "host"
 
 
@@ -84,23 +88,42 @@ def _power(text: str | None) -> int | None:
     return int(int(base) ** int(exponent or 1))
 
 
-def _nccl(args: Sequence[str]) -> Request:
-    def number(short: str, long: str, default: int) -> int:
-        text = _value(args, short, long)
-        if text is None:
-            return default
-        match = re.fullmatch(r"(\d{1,15}(?:\.\d{1,9})?)([KMG]?)i?B?", text, re.IGNORECASE | re.ASCII)
-        if not match:
-            raise _bad(f"cannot read -{short} {text!r}", "Write a number, with K, M or G if you like.")
-        return int(float(match[1]) * 1024 ** " KMG".index(match[2].upper() or " "))
+def with_step_in_bytes(args: Sequence[str]) -> tuple[str, ...]:
+    """Write `-i 1M` as `-i 1048576`: rccl-tests, and nccl-tests before 2.13.10, would step by one byte."""
+    step = _value(args, "i", "stepbytes")
+    if step is None or step.isdigit():
+        return tuple(args)
+    number = str(_nccl_number(args, "i", "stepbytes", 0))
+    return tuple(
+        word.removesuffix(step) + number
+        if word in (f"-i{step}", f"--stepbytes={step}") or (word == step and before in ("-i", "--stepbytes"))
+        else word
+        for before, word in zip(["", *args], args, strict=False)
+    )
 
+
+def _nccl_number(args: Sequence[str], short: str, long: str, default: int) -> int:
+    text = _value(args, short, long)
+    if text is None:
+        return default
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d{1,9})?)([KMG]?)i?B?", text, re.IGNORECASE | re.ASCII)
+    if not match:
+        raise _bad(f"cannot read -{short} {text!r}", "Write a number, with K, M or G if you like.")
+    return int(float(match[1]) * 1024 ** " KMG".index(match[2].upper() or " "))
+
+
+def _nccl(args: Sequence[str]) -> Request:
+    number = partial(_nccl_number, args)
     low, high = number("b", "minbytes", 32 * 2**20), number("e", "maxbytes", 32 * 2**20)
     sweeps = [_value(args, *option) for option in (("d", "datatype"), ("o", "op"), ("r", "root"))]
+    # The first is nccl-tests' option, and the second rccl-tests'. With 0 cycles a run never ends.
+    cycles = number("N", "run_cycles", 1) * number("s", "stress_cycles", 1)
     return Request(
         _sweep(low, high, number("f", "stepfactor", 1), number("i", "stepbytes", 2**20)),
         validation=number("c", "check", 1) > 0,
-        buffers="device",
-        several_sweeps="all" in sweeps or "-1" in sweeps or number("N", "run_cycles", 1) != 1,
+        buffers="host" if _value(args, "Y", "memory_type") == "host" else "device",
+        several_sweeps="all" in sweeps or "-1" in sweeps or cycles == 0,
+        cycles=max(1, cycles),
         gpus_per_process=max(1, number("t", "nthreads", 1) * number("g", "ngpus", 1)),
     )
 

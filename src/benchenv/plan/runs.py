@@ -2,18 +2,20 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import count, lookup, place_of, suggest
 from benchenv.catalog import Accel, Benchmark, Catalog, Suite
-from benchenv.catalog.suites import Family
-from benchenv.catalog.values import within
+from benchenv.catalog.programs import Defect, Family
 from benchenv.config import RunOptions
 from benchenv.plan.cells import Cell
+from benchenv.plan.default_args import default_args, default_placements, placement_in
+from benchenv.plan.defects import Circumstances, possible_defects
 from benchenv.plan.environment import TUNER, sweep_settings
-from benchenv.plan.options import Request, read_options
+from benchenv.plan.options import Request, read_options, with_step_in_bytes
 from benchenv.plan.places import Place, local_place
 from benchenv.record.model import Host, Run
 
@@ -21,8 +23,7 @@ DEFAULT_RANKS = 2
 MAX_RUNS = 100_000
 NO_GPU = "no GPU"
 NOT_REACHED = "not reached"
-# Where the sender and the receiver have their buffers: on the device or on the host.
-_PLACEMENTS = ("D D", "H D", "D H", "H H")
+NETWORK_CHECK = "network check"
 
 
 class Contents(Struct, frozen=True):
@@ -36,6 +37,8 @@ class Contents(Struct, frozen=True):
     #: What it ought to hold, if that is known better than from its version and accelerator.
     expected: Sequence[Benchmark] | None = None
     gpu_archs: tuple[str, ...] = ()
+    #: Whether its MPI is Open MPI. None if that is not known.
+    open_mpi: bool | None = None
 
     @staticmethod
     def of_cell(cell: Cell, binaries: Collection[str] | None = None) -> "Contents":
@@ -48,6 +51,7 @@ class Contents(Struct, frozen=True):
             usual if binaries is None else binaries,
             cell.benchmarks,
             cell.gpu_archs,
+            cell.toolchain.mpi.name == "OpenMPI" if cell.toolchain.mpi else None,
         )
 
 
@@ -71,8 +75,15 @@ class RunSpec:
     setting: Mapping[str, str] = field(default_factory=dict)
     #: The tuner plugin that it must use.
     tuner: str | None = None
-    #: False for the run that only shows whether the tuner reads its rules.
+    #: False for a run that is made only for NCCL's debug output: the tuner check and the network check.
     timed: bool = True
+    #: Of its install, as in `Contents`.
+    version: str | None = None
+    open_mpi: bool | None = None
+    #: The known defects that its options or variables avoid.
+    avoided: tuple[Defect, ...] = ()
+    #: The user's variable that keeps NCCL from saying which network it uses, as NAME=VALUE.
+    hides_network: str = ""
 
     @property
     def nodes(self) -> int:
@@ -90,11 +101,15 @@ def plan_runs(contents: Contents, options: RunOptions, host: Host, places: Seque
     specs: list[RunSpec] = []
     settings = sweep_settings(options)
     for place in places:
+        network_checked = False
         for name in _chosen(contents, version, options):
             for spec in _specs(contents, version, name, options, place):
                 # What needs several nodes is not missed on one, if another shape has them.
                 if place.nodes < spec.benchmark.family.min_hosts <= max(each.nodes for each in places):
                     continue
+                if not (spec.skip or network_checked) and _hides_network(spec, options.env):
+                    specs.append(_untimed(spec, NETWORK_CHECK))
+                    network_checked = True
                 specs += [spec] if spec.skip else _repeats(spec, settings, options)
                 if len(specs) > MAX_RUNS:
                     raise too_many_runs()
@@ -137,10 +152,35 @@ def _repeats(spec: RunSpec, settings: Sequence[Mapping[str, str]], options: RunO
     tuner = options.tuner if spec.benchmark.family.gpu_per_rank else None
     if tuner and options.tuner_config and spec.suite.dialect == "nccl":
         # The plugin says what it has read only along with a line for each operation, which would slow a timed run.
-        yield replace(spec, args=(*spec.args, "-n", "1", "-w", "0"), variant="tuner check", tuner=tuner, timed=False)
+        yield replace(_untimed(spec, "tuner check"), tuner=tuner)
     for repeat in range(1, options.repeat + 1):
         for setting in settings if repeat % 2 else reversed(settings):
-            yield replace(spec, repeat=repeat, setting=setting, tuner=None if TUNER in setting else tuner)
+            yield replace(
+                spec,
+                repeat=repeat,
+                setting=setting,
+                tuner=None if TUNER in setting else tuner,
+                hides_network=_hides_network(spec, {**options.env, **setting}),
+            )
+
+
+def _untimed(spec: RunSpec, variant: str) -> RunSpec:
+    one_iteration = ("-n", "1", "-w", "0") if spec.suite.dialect == "nccl" else ()
+    return replace(spec, args=(*spec.args, *one_iteration), variant=variant, timed=False)
+
+
+def _hides_network(spec: RunSpec, env: Mapping[str, str]) -> str:
+    """benchenv reads the network from NCCL's INFO lines of the subsystem INIT, in files that it names itself."""
+    if spec.nodes == 1 or not spec.benchmark.family.gpu_per_rank:
+        return ""
+    subsystems = env.get("NCCL_DEBUG_SUBSYS", "INIT").upper()
+    hiding = {
+        "NCCL_DEBUG": env.get("NCCL_DEBUG", "INFO").upper() not in ("INFO", "TRACE"),
+        "NCCL_DEBUG_SUBSYS": {"INIT", "ALL"}.isdisjoint(subsystems.lstrip("^").split(","))
+        != subsystems.startswith("^"),
+        "NCCL_DEBUG_FILE": "NCCL_DEBUG_FILE" in env,
+    }
+    return next((f"{name}={env[name]}" for name, hides in hiding.items() if hides), "")
 
 
 def _specs(contents: Contents, version: str, name: str, options: RunOptions, place: Place) -> Iterator[RunSpec]:
@@ -149,11 +189,7 @@ def _specs(contents: Contents, version: str, name: str, options: RunOptions, pla
     benchmark = known or Benchmark(name, Family(names=(name,)))
     family = benchmark.family
     gpu_build = contents.accel != "none"
-    placed = gpu_build and family.device == "positional" and options.args is None
-    for variant in _PLACEMENTS if placed else ("",):
-        args = (
-            _default_args(contents, version, family, options, variant, place) if options.args is None else options.args
-        )
+    for args, avoided in _arguments(contents, version, benchmark, options, place):
         request = read_options(suite.dialect, family, args)
         on_gpus = family.gpu_per_rank or (gpu_build and request.buffers != "host")
         processes = _processes(family, options.ranks, place, place.gpus // request.gpus_per_process if on_gpus else 0)
@@ -166,7 +202,6 @@ def _specs(contents: Contents, version: str, name: str, options: RunOptions, pla
         else:
             needed_gpus = processes * request.gpus_per_process if family.gpu_per_rank and gpu_build else 0
             skip = _misfit(family, options.ranks, processes, place, needed_gpus)
-        uses_gpus = bool(place.gpus) and (gpu_build or family.gpu_per_rank)
         yield RunSpec(
             suite,
             benchmark,
@@ -174,14 +209,48 @@ def _specs(contents: Contents, version: str, name: str, options: RunOptions, pla
             args,
             request,
             place,
-            1,
-            skip,
-            "" if skip else variant,
-            options.transport,
-            uses_gpus,
+            skip=skip,
+            variant="" if skip else placement_in(args),
+            transport=options.transport,
+            uses_gpus=bool(place.gpus) and (gpu_build or family.gpu_per_rank),
+            version=contents.version,
+            open_mpi=contents.open_mpi,
+            avoided=avoided,
         )
         if skip:
             return
+
+
+def _arguments(
+    contents: Contents, version: str, benchmark: Benchmark, options: RunOptions, place: Place
+) -> Iterator[tuple[tuple[str, ...], tuple[Defect, ...]]]:
+    """The options of each run of a benchmark, and the known defects that the run avoids."""
+    suite, family = contents.suite, benchmark.family
+
+    def defects(args: Sequence[str]) -> list[Defect]:
+        request = read_options(suite.dialect, family, args)
+        asked = Circumstances(benchmark.name, version, contents.open_mpi, request.buffers, request.validation)
+        return possible_defects(suite, structs.replace(asked, nodes=_nodes(family, place), args=args))
+
+    if options.args is not None:
+        args = with_step_in_bytes(options.args) if suite.dialect == "nccl" else options.args
+        yield args, tuple(each for each in defects(args) if each.env)
+        return
+    gpus = max(1, place.gpus) if options.task_per == "node" else None
+    # A wrapper script does not show its accelerator, but its program may be built for only one.
+    accel = family.accels[0] if len(family.accels) == 1 else contents.accel
+    for placement in default_placements(family, accel):
+        build = partial(default_args, suite.profiles[options.profile], family, accel, placement, gpus)
+        dropping: list[Defect] = []
+        # A run that has moved to host buffers may be able to validate there.
+        for feature in ("device buffers", "validation"):
+            dropping += [each for each in defects(build(_dropped(dropping))) if each.drop == feature]
+        args = build(_dropped(dropping))
+        yield args, (*dropping, *(each for each in defects(args) if each.env))
+
+
+def _dropped(defects: Sequence[Defect]) -> list[str]:
+    return [each.drop for each in defects if each.drop]
 
 
 def benchmark_names(typed: Sequence[str], catalog: Catalog) -> tuple[str, ...]:
@@ -226,25 +295,6 @@ def _chosen(contents: Contents, version: str, options: RunOptions) -> list[str]:
         return smoke
     order = {name: index for index, name in enumerate(suite.benchmark_names)}
     return sorted({*smoke, *contents.binaries}, key=lambda name: (order.get(name, len(order)), name))
-
-
-def _default_args(
-    contents: Contents, version: str, family: Family, options: RunOptions, buffers: str, place: Place
-) -> tuple[str, ...]:
-    if family.shape == "startup":
-        return ()
-    args = contents.suite.profiles[options.profile]
-    if family.shape == "single" and "-m" in args:
-        at = args.index("-m")
-        args = args[:at] + args[at + 2 :]
-    if options.task_per == "node" and "-g" in args:
-        at = args.index("-g") + 1
-        args = (*args[:at], str(max(1, place.gpus)), *args[at + 1 :])
-    if within(version, family.validate_versions):
-        args += family.validate
-    if contents.accel != "none" and family.device in ("option", "positional") and buffers != "H H":
-        args += ("-d", contents.accel)
-    return (*args, *buffers.split())
 
 
 def _nodes(family: Family, place: Place) -> int:

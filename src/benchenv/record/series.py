@@ -78,7 +78,7 @@ class Series(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unkno
 
     def among(self, wanted: Sizes, sizes: Collection[int | None]) -> list[int | None]:
         """Those of its sizes that were asked for, allowing for how nccl-tests rounds them."""
-        return wanted.among(sizes, (self.key.ranks or 0) * (self.key.buffers == "device"))
+        return wanted.among(sizes, (self.key.ranks or 0) if self.key.suite.endswith("ccl-tests") else 0)
 
 
 @dataclass
@@ -225,7 +225,7 @@ def _measurements(run: Run, context: _Context) -> dict[Key, list[tuple[Table, Ro
     for table in run.tables:
         by_data: dict[tuple[str | None, ...], list[Row]] = {}
         # nccl-tests prints rows of size 0 for messages that are too small to share out, and moves nothing for them.
-        for row in (row for row in table.rows if row.size != 0 or table.buffers != "device"):
+        for row in (row for row in table.rows if row.size != 0 or not table.suite.endswith("ccl-tests")):
             labels = (row.labels.get(name) for name in ("type", "redop", "root"))
             by_data.setdefault(tuple(None if text in ("none", "-1") else text for text in labels), []).append(row)
         for data, rows in by_data.items():
@@ -236,7 +236,7 @@ def _measurements(run: Run, context: _Context) -> dict[Key, list[tuple[Table, Ro
 
 def _key(run: Run, table: Table, data: Sequence[str | None], context: _Context) -> Key:
     last = " ".join(run.argv[-2:])
-    placed = table.buffers in ("cuda", "rocm") and re.fullmatch(r"([DH]|M[DH]?) ([DH]|M[DH]?)", last)
+    placed = table.buffers != "host" and re.fullmatch(r"([DH]|M[DH]?) ([DH]|M[DH]?)", last)
     return Key(
         run.suite,
         table.benchmark,

@@ -131,7 +131,8 @@ def _remarks(subject: Subject) -> Iterator[str]:
         yield f"Remedy: {finding.remedy}"
     for each in (each for each in subject.speed if each.status != "passed"):
         yield f"{_name(subject)}: {wording.speed_title(each)}: {each.detail}"
-    on_gpu = any(table.buffers != "host" for run in subject.runs if run.status == "passed" for table in run.tables)
+    buffers = {table.buffers for run in subject.runs if run.status == "passed" for table in run.tables}
+    on_gpu = not buffers <= {"host", "unknown"}
     if build and build.status == "passed" and build.accel != "none" and not on_gpu:
         what = "has no passed run" if subject.launched else "did not run"
         yield f"{_name(subject)} is a GPU build that {what} on a GPU"

@@ -11,7 +11,7 @@ from benchenv.report.markup import bullets, code, escaped, grid
 from benchenv.report.subjects import Subject, subjects
 
 _MAX_SUMMARY_BYTES = 1_000_000
-_AS_CODE = ("Recipe", "Spec", "Hash", "Module", "Environment", "Preset and tuner")
+_AS_CODE = ("Recipe", "Spec", "Hash", "Module", "Environment", "Set by benchenv")
 
 
 def render_markdown(record: Record) -> str:

@@ -112,7 +112,7 @@ class Subject(Struct, frozen=True):
         if install := self.install:
             yield from _known(Tested=wording.describe_install(install), Environment=setting_text(install.environment))
         own = ({name: value for name, value in run.environment.items() if name not in run.setting} for run in self.runs)
-        yield from (("Preset and tuner", text) for text in dict.fromkeys(map(setting_text, own)) if text)
+        yield from (("Set by benchenv", text) for text in dict.fromkeys(map(setting_text, own)) if text)
         yield from (("Loads", text) for text in wording.loaded_libraries(self.runs))
         yield from (("Remedy", text) for text in wording.skip_remedies(self.runs))
         yield from (("Network", text) for text in wording.networks(self.runs))

@@ -99,7 +99,7 @@ def headline(run: Run) -> str:
     best = "" if len(table.rows) == 1 else "highest " if rates else "lowest "
     text = f"{best}{metric} {number_text(row.metrics.get(metric))} {table.units[metric]}"
     text += "" if row.size is None else f" at {size_text(row.size)}"
-    return text if table.buffers == "host" else f"{text}, {table.buffers} buffers"
+    return text if table.buffers in ("host", "unknown") else f"{text}, {table.buffers} buffers"
 
 
 def unconfirmed(runs: Iterable[Run]) -> list[str]:

@@ -48,7 +48,8 @@ def identify(binaries: Mapping[str, Path], catalog: Catalog, only: Suite | None)
         accel = program.accel
         fitting = [suite for suite in suites if accel in suite.accels] or suites
         if only is None or only in fitting:
-            version = _osu_version(binaries[telling[0]]) if dialect == "osu" else None
+            versions = (_osu_version(binaries[name]) for name in telling if dialect == "osu")
+            version = next(filter(None, versions), None)
             archs = tuple(dict.fromkeys(code.removesuffix("+PTX") for code in program.device_code))
             contents.append(Contents(only or fitting[0], version, accel, names, gpu_archs=archs))
     return contents

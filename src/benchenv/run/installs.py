@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from benchenv.base import shell
 from benchenv.base.errors import InputError, ToolError
@@ -23,7 +24,11 @@ from benchenv.record.model import Fingerprint, Install
 from benchenv.record.privacy import publishable
 from benchenv.run.binaries import find_binaries, identify
 from benchenv.run.containers import Container, open_container
+from benchenv.run.elf import read_program
 from benchenv.run.fingerprint import take_fingerprint
+
+OPEN_MPI_LIBRARIES = ("libmpi.so.40", "libmpi.so.20", "libmpi.so.80", "libopen-pal")
+OPEN_MPI_LAUNCHERS = ("orterun", "prte", "prterun")
 
 
 class Loaded(Struct, frozen=True):
@@ -115,8 +120,21 @@ def open_cell(cell: Cell, prefix: Path, loaded: Loaded, mpiexec: str | None, cat
             fix="Unload the other module of that name, or take its folder off MODULEPATH.",
         )
     binaries = find_binaries([prefix], catalog)
-    contents = Contents.of_cell(cell, sorted(binaries))
-    return Target(cell.name, "cell", prefix, contents, binaries, loaded, _launcher(mpiexec, loaded.env, srun))
+    launcher = _launcher(mpiexec, loaded.env, srun)
+    contents = _with_mpi(Contents.of_cell(cell, sorted(binaries)), binaries, launcher)
+    return Target(cell.name, "cell", prefix, contents, binaries, loaded, launcher)
+
+
+def _with_mpi(contents: Contents, binaries: Mapping[str, Path], mpiexec: Path | None) -> Contents:
+    """Say whether the install uses Open MPI: by the library of a GPU build, or else by the launcher's real name."""
+    smoke = [binaries[name] for name in contents.suite.smoke if name in binaries] or list(binaries.values())
+    needed = read_program(smoke[-1], if_gpu=True).needed if smoke else ()
+    launcher = mpiexec.resolve().name if mpiexec else ""
+    if any(name.startswith("libmpi") for name in needed):
+        return replace(contents, open_mpi=any(name.startswith(OPEN_MPI_LIBRARIES) for name in needed))
+    if launcher in OPEN_MPI_LAUNCHERS or "hydra" in launcher:
+        return replace(contents, open_mpi=launcher in OPEN_MPI_LAUNCHERS)
+    return contents
 
 
 def open_existing(existing: Existing, site: Site, catalog: Catalog, env: Mapping[str, str], srun: bool) -> list[Target]:
@@ -155,6 +173,7 @@ def open_existing(existing: Existing, site: Site, catalog: Catalog, env: Mapping
             fix="Expected executable files such as osu_latency or all_reduce_perf in it or below it.",
         )
     launcher = _launcher(mpiexec or site.mpiexec, loaded.env, srun)
+    suites = [_with_mpi(each, binaries, launcher) for each in suites]
     return [
         Target(f"{each.suite.name}@{label}", origin, folders[0], each, binaries, loaded, launcher) for each in suites
     ]

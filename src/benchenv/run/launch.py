@@ -1,5 +1,6 @@
 """One launch of a benchmark: its command, its variables, and the files that it leaves."""
 
+import dataclasses
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -54,8 +55,9 @@ class Launch(msgspec.Struct, frozen=True):
     #: The command that lists the libraries of its program, and the file for the answer.
     inspect: tuple[str, ...]
     libraries: Path
-    #: Those of its settings that come from the fabric preset, the tuner and the sweep, and what the preset leaves open.
+    #: Those of its settings that come from workarounds, the fabric preset, the tuner and the sweep.
     environment: dict[str, str] = {}
+    #: What the preset leaves open.
     notes: tuple[str, ...] = ()
 
     def file(self, suffix: str) -> Path:
@@ -117,7 +119,10 @@ class Preparer(msgspec.Struct, frozen=True):
         look = [*(srun(1, 1, "none", ()) if plugin else []), *plugin, *inside, "--libraries"] if inside else ["ldd"]
 
         settings = _debug_settings(stem, target.loaded.env) if spec.benchmark.family.gpu_per_rank else {}
-        settings = {key: value for key, value in settings.items() if key not in self.options.env}
+        settings = {key: value for key, value in settings.items() if key not in self.options.env or not spec.timed}
+        # A workaround never replaces a variable that the user or the site has set.
+        given = {*target.loaded.env, *self.options.env, *spec.setting}
+        spec = dataclasses.replace(spec, avoided=tuple(each for each in spec.avoided if given.isdisjoint(each.env)))
         own = self._own(spec)
         settings |= own.env | ({} if spec.timed else {"NCCL_DEBUG_SUBSYS": "INIT,ENV,TUNING"})
         if target.container:
@@ -138,7 +143,8 @@ class Preparer(msgspec.Struct, frozen=True):
                 {name: given[name] for name in names if name in given and not is_secret(name, given[name])}
             )
         tuner = tuner_settings(self.options) if spec.benchmark.family.gpu_per_rank else {}
-        return Preset({**found.env, **tuner, **spec.setting}, found.notes)
+        workarounds = {name: value for defect in spec.avoided for name, value in defect.env.items()}
+        return Preset({**workarounds, **found.env, **tuner, **spec.setting}, found.notes)
 
     def settings(self, processes: int) -> dict[str, str]:
         """The variables that all its launches get."""

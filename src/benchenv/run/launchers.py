@@ -11,9 +11,8 @@ from benchenv.host.launch import launch_settings
 from benchenv.plan.places import Cluster
 from benchenv.plan.runs import RunSpec
 from benchenv.run.elf import read_program
-from benchenv.run.installs import Target
+from benchenv.run.installs import OPEN_MPI_LAUNCHERS, OPEN_MPI_LIBRARIES, Target
 
-_OPEN_MPI = ("libmpi.so.40", "libmpi.so.20", "libmpi.so.80", "libopen-pal")
 _CRAY = ("libmpi_cray", "libmpi_gnu", "libmpi_nvidia", "libmpi_amd", "libmpi_intel")
 
 
@@ -96,7 +95,7 @@ def launcher_flavour(target: Target) -> str:
         return "hydra"
     return (
         "openmpi"
-        if name in ("orterun", "prte", "prterun") or mpi.startswith("openmpi")
+        if name in OPEN_MPI_LAUNCHERS or mpi.startswith("openmpi")
         else "hydra"
         if mpi in ("mpich", "impi")
         else ""
@@ -108,7 +107,7 @@ def _pmi(target: Target, offered: Sequence[str]) -> str | None:
     needed = [name for path in list(target.binaries.values())[:1] for name in read_program(path).needed]
     if any(name.startswith(_CRAY) for name in needed):
         wanted = "cray_shasta"
-    elif target.container or any(name.startswith(_OPEN_MPI) for name in needed):
+    elif target.container or any(name.startswith(OPEN_MPI_LIBRARIES) for name in needed):
         wanted = "pmix"
     elif any(name.startswith("libmpi") for name in needed):
         wanted = "pmi2"

@@ -173,6 +173,6 @@ causes:
           - 'invalid permissions for mapped object|Signal code: Invalid permissions'
           - 'process_vm_(read|write)v.*Bad address|Read -1, expected \d+, errno = 14'
           - '(ibv_reg_mr\(|writev|send\(\d*\)).*Bad address'
-          - '(?i)(unsupported|not support\w*|cannot find remote protocol).* (cuda|rocm)[ /]'
+          - '(?i)(unsupported|not support\w*|cannot find remote protocol).* (cuda|rocm)( \D|/)'
       - when: gpu-mpi-start
         match: ['Segmentation fault|[Ss]ignal:? 11\b|SIGSEGV|EXIT CODE: (11|139)\b']

@@ -15,11 +15,11 @@ causes:
     meaning: Each process ran as a job of one rank, so nothing was communicated.
     remedy: >-
       Launch with the mpiexec, or the srun --mpi type, of the MPI that the binaries are linked to. If nccl-tests or
-      rccl-tests is linked to none, rebuild it from clean with MPI=1.
+      rccl-tests is linked to none, rebuild it from clean with MPI=1, or test one node with --task-per node.
     source: NVIDIA/nccl-tests#182
 
   - name: device-buffers-ignored
-    meaning: GPU buffers were asked for, and the title shows host buffers. A host-only OSU ignores `D D`.
+    meaning: GPU buffers were asked for, and the output shows host buffers. A host-only OSU ignores `D D`.
     remedy: This build ignores the request for GPU buffers. Test a build with CUDA or ROCm enabled.
 
   - name: validation-off
@@ -60,7 +60,7 @@ causes:
 
   - name: no-measurement
     role: effect
-    meaning: A row has no usable value, or every value is 0.
+    meaning: A value is negative, infinite or not a number, or every value is 0.
     remedy: The timer gave no usable value. Use more iterations.
 
   - name: wrong-rank-count

@@ -3,7 +3,9 @@ easybuild_name: NCCL-tests
 homepage: https://github.com/NVIDIA/nccl-tests
 description: Tests of the performance and the correctness of NCCL operations.
 moduleclass: tools
-source: Read from the makefiles and sources of nccl-tests, up to 2.19.6.
+source: >-
+  Options and output: observed with 2.13.6 and 2.19.6, with imitated GPU libraries. The rest: read from the makefiles and
+  sources of nccl-tests, up to 2.19.6.
 dialect: nccl
 accels: cuda
 default_version: "2.19.6"
@@ -76,3 +78,6 @@ families:
     gpu_per_rank: true
     device: always
     validate: -c 1
+
+variations:
+  - {programs: alltoallv_perf, rounding: twice}

@@ -3,7 +3,9 @@ easybuild_name: RCCL-tests
 homepage: https://github.com/ROCm/rccl-tests
 description: Tests of the performance and the correctness of RCCL operations.
 moduleclass: tools
-source: Read from the CMake files and sources of rccl-tests.
+source: >-
+  Options and output: observed with 2024.09, with imitated GPU libraries. The rest: read from the CMake files and sources
+  of rccl-tests.
 dialect: nccl
 accels: rocm
 default_version: "2024.09"
@@ -44,3 +46,6 @@ families:
     gpu_per_rank: true
     device: always
     validate: -c 1
+
+variations:
+  - {programs: alltoallv_perf, rounding: square}

@@ -1,0 +1,53 @@
+"""The options that a benchmark gets when the user gives none."""
+
+from collections.abc import Collection, Sequence
+
+from benchenv.catalog import Accel
+from benchenv.catalog.programs import Family
+
+#: Where the sender and the receiver have their buffers: on the device or on the host.
+PLACEMENTS = ("D D", "H D", "D H", "H H")
+
+
+def default_placements(family: Family, accel: Accel) -> Sequence[str]:
+    """A run is made with each. The empty one leaves the words out."""
+    if accel == "none":
+        return ("",)
+    return {"placements": PLACEMENTS, "pair": PLACEMENTS[:1]}.get(family.device, ("",))
+
+
+def placement_in(args: Sequence[str]) -> str:
+    return next((each for each in PLACEMENTS if each == " ".join(args[-2:])), "")
+
+
+def default_args(
+    profile: Sequence[str],
+    family: Family,
+    accel: Accel,
+    placement: str,
+    gpus: int | None,
+    dropped: Collection[str] = (),
+) -> tuple[str, ...]:
+    """`gpus` are those that one process is to drive, if not the profile's. `dropped` is as in `Defect.drop`."""
+    if family.shape == "startup":
+        return ()
+    args = list(profile)
+    if family.shape == "single":
+        args = _without(args, "-m")
+    if gpus and "-g" in args:
+        args[args.index("-g") + 1] = str(gpus)
+    if "validation" not in dropped:
+        for word in family.validate:
+            args = _without(args, word)
+        args += family.validate
+    if accel == "none" or family.device in ("always", "never") or "device buffers" in dropped:
+        return tuple(args)
+    return (*args, *(() if placement == "H H" else ("-d", accel)), *placement.split())
+
+
+def _without(args: list[str], option: str) -> list[str]:
+    """Every option of a profile has a value."""
+    if not option.startswith("-") or option not in args:
+        return args
+    at = args.index(option)
+    return args[:at] + args[at + 2 :]
