@@ -25,12 +25,13 @@ def series(rng, noise, times=None, setting=None, repeats=REPEATS, shared=False):
     return Series(key=Key("simulated", "benchmark"), install="simulated", setting=setting or {}, curves=curves)
 
 
-def verdicts(trials, slowed, noise=0.02, **how):
+def verdicts(trials, slowed, noise=0.02, repeats_of_a=None, **how):
     """The share of each verdict when B takes 10% longer at `slowed` sizes."""
     rng, counts = random.Random(1), Counter()
     for _ in range(trials):
         times = dict.fromkeys(rng.sample(SIZES, slowed), 1.1)
-        a, b = series(rng, noise, **how), series(rng, noise, times, **how)
+        a = series(rng, noise, **(how | {"repeats": repeats_of_a} if repeats_of_a else how))
+        b = series(rng, noise, times, **how)
         counts[compare_series([a], [b], Criteria(TOLERANCE)).verdict] += 1
     return {name: counts[name] / trials for name in ("slower", "undecided", "same", "faster")}
 
@@ -54,6 +55,9 @@ def main(trials=10_000):
         "Unchanged, 10% noise": {"slowed": 0, "noise": 0.1},
         "Unchanged, noise shared by a run's sizes": {"slowed": 0, "shared": True},
         "10% slower, noise shared by a run's sizes": {"slowed": len(SIZES), "shared": True},
+        "Unchanged, 2 repeats": {"slowed": 0, "repeats": 2},
+        "Unchanged, A has one run": {"slowed": 0, "repeats_of_a": 1},
+        "Unchanged, A has one run, 10% noise": {"slowed": 0, "repeats_of_a": 1, "noise": 0.1},
     }
     print("| B is | slower | undecided | same | faster |\n|---|---:|---:|---:|---:|")
     for name, case in cases.items():

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from benchenv.campaign.schemas import schemas
+from benchenv.catalog import load_catalog
 from benchenv.catalog.causes import cause_files
 from benchenv.catalog.metrics import metric_groups
 from benchenv.cli import benchenv
@@ -34,6 +35,15 @@ def causes() -> Iterator[str]:
             yield f"**Remedy:** {cause.remedy}"
             if patterns := [pattern for signature in cause.signatures for pattern in signature.match]:
                 yield "\n".join(["<details><summary>Signatures</summary>", "", "```", *patterns, "```", "</details>"])
+
+
+def defects() -> Iterator[str]:
+    for defect in (each for suite in load_catalog().suites.values() for each in suite.defects):
+        yield f"## {defect.name}"
+        versions = f", in versions {defect.versions}" if defect.versions else ""
+        yield f"Programs: {', '.join(f'`{name}`' for name in defect.programs)}{versions}."
+        yield f"**Fault:** {defect.summary}. Source: {defect.source}."
+        yield f"**Remedy:** {defect.remedy}"
 
 
 def commands() -> Iterator[str]:
@@ -67,6 +77,7 @@ def main() -> int:
     files = {
         **{f"{kind}.schema.json": to_json(schema) for kind, schema in schemas().items()},
         "options.md": page("options.md", commands()),
+        "defects.md": page("defects.md", defects()),
         "metrics.md": page("metrics.md", metrics()),
         "troubleshooting.md": page("troubleshooting.md", causes()),
     }

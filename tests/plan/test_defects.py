@@ -31,7 +31,7 @@ def planned(benchmark, version="7.5", accel="cuda", open_mpi=True, args=None, no
         ("osu_put_latency", {}, f"{SMOKE} -d cuda D D"),
         ("osu_get_bw", {"version": "7.3"}, SMOKE),
         ("osu_get_acc_latency", {"open_mpi": False}, SMOKE),
-        ("osu_fop_latency", {"open_mpi": False}, "-c -i 1 -x 0 -d cuda D D"),
+        ("osu_fop_latency", {"open_mpi": False}, "-i 10 -x 2 -c -s fence -d cuda D D"),
         ("osu_fop_latency", {"version": "7.3"}, "-i 10 -x 2"),
         ("osu_acc_latency", {"accel": "rocm", "open_mpi": False}, f"{SMOKE} -d rocm D D"),
         ("osu_acc_latency", {"accel": "rocm"}, f"{SMOKE} -c"),

@@ -17,7 +17,7 @@ ONE_GPU = replace(GPU_HOST, gpus=GPU_HOST.gpus[:1])
         ("osu_latency", {}, "-m 1:65536 -i 10 -x 2 -c"),
         ("osu_latency", {"version": "5.7"}, "-m 1:65536 -i 10 -x 2"),
         ("osu_put_bw", {}, "-m 1:65536 -i 10 -x 2"),
-        ("osu_fop_latency", {}, "-c -i 1 -x 0"),
+        ("osu_fop_latency", {}, "-i 10 -x 2 -c -s fence"),
         ("osu_hello", {}, ""),
         ("osu_bw", {"accel": "cuda", "host": GPU_HOST}, "-m 1:65536 -i 10 -x 2 -c -d cuda D D"),
         ("osu_bcast", {"accel": "rocm"}, "-m 1:65536 -i 10 -x 2 -c -d rocm"),

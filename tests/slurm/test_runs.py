@@ -11,6 +11,7 @@ import pytest
 from support import ROOT, benchenv, causes, command, program, shared, write
 from support.cluster import GOOD, outcomes, record, scripted, slurm
 from support.logs import nccl
+from support.measured import LATENCY
 from support.smi import nvidia_smi
 
 pytestmark = pytest.mark.usefixtures("cluster")
@@ -98,6 +99,28 @@ TWO_NODES = ["--nodes", "2", "--gpus-per-node", "1"]
 def test_replayed_logs(cli, log, args, options, cause):
     replay = scripted(f"cat {shared(f'{log}.log')}", "all_reduce_perf", args)
     assert causes(cli(*replay, *options).expect(1 if cause else 0).run)[:1] == ([cause] if cause else [])
+
+
+@pytest.mark.parametrize(("network", "code"), [("IB", 0), ("Socket", 1)])
+@pytest.mark.parametrize("variable", ["NCCL_DEBUG=WARN", "NCCL_DEBUG_SUBSYS=COLL"])
+def test_a_quieter_nccl_does_not_hide_a_fall_back_to_sockets(cli, variable, network, code):
+    body = f"""echo "$NCCL_DEBUG ${{NCCL_DEBUG_SUBSYS-}}" >>{Path("seen").absolute()}
+if [ "$NCCL_DEBUG" = INFO ] && [[ ${{NCCL_DEBUG_SUBSYS-INIT}} = *INIT* ]]; then
+    echo "$SLURMD_NODENAME:7:7 [0] NCCL INFO Using network {network}" >"${{NCCL_DEBUG_FILE/.%h.%p/.$SLURMD_NODENAME.7}}"
+fi
+cat <<'END'\n{nccl().replace("node1 device  1", "node2 device  1")}END"""
+    result = cli(*scripted(body, "all_reduce_perf", "-b 8 -e 32 -f 2"), *TWO_NODES, "--env", variable).expect(code)
+    check, timed = result.record["runs"]
+    assert (check["variant"], causes(check), timed["status"]) == ("network check", ["socket-fallback"][:code], "passed")
+    assert variable.partition("=")[2] in Path("seen").read_text().splitlines()[-1]
+    assert f"{variable} hides the network" in result.stdout
+
+
+def test_a_node_that_misses_a_threshold_is_named(cli):
+    write(Path("benchenv.yaml"), "thresholds: {benchmark: osu_latency, size: 8, value: 80}")
+    body = f'[ "$SLURMD_NODENAME" = n1 ] || LATENCY=30\n{LATENCY}'
+    stdout = cli(*scripted(body, args="-m 1:8"), "--each-node").expect(1).stdout
+    assert "Nodes that failed: n2\nNodes that passed: n1\n" in stdout
 
 
 def test_gpus_are_asked_for_and_sampled_on_the_nodes(cli, tmp_path, monkeypatch):

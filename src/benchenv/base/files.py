@@ -6,7 +6,7 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -119,3 +119,19 @@ def absolute(path: Path) -> Path:
 def which(program: str, env: Mapping[str, str]) -> Path | None:
     found = shutil.which(os.path.expanduser(program), path=env.get("PATH", os.defpath))  # noqa: PTH111
     return absolute(Path(found)) if found else None
+
+
+def walk(top: Path, onerror: Callable[[OSError], None]) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """As os.walk, sorted and without hidden names. It follows links, and enters each folder once."""
+    above = Path(os.path.realpath(top)).parents
+    seen = set(map(str, above))
+    for parent, folders, names in os.walk(top, onerror=onerror, followlinks=True):
+        real = os.path.realpath(parent)
+        # A folder comes before a link to it, so that it keeps its own name.
+        folders[:] = sorted(
+            (name for name in folders if not name.startswith(".") and real not in seen),
+            key=lambda name: (Path(parent, name).is_symlink(), name),
+        )
+        if real not in seen:
+            seen.add(real)
+            yield Path(parent), folders, sorted(name for name in names if not name.startswith("."))

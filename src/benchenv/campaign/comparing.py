@@ -1,6 +1,7 @@
 """`compare`, `baseline` and `tune`, from the paths that a user names."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,10 +9,12 @@ from benchenv.base.errors import InputError
 from benchenv.base.files import in_turn, read_bytes, write_atomically
 from benchenv.base.names import count, lookup
 from benchenv.base.quantities import DEFAULT_TOLERANCE, Sizes, read_sizes
-from benchenv.campaign.reading import NO_TABLE, NOT_NAMED, Source, read_record, read_result, short_names, spread_out
+from benchenv.campaign.folders import Source
+from benchenv.campaign.reading import NO_TABLE, NOT_NAMED, read_records, read_result, short_names
 from benchenv.record.baseline import Baseline, baseline_of, load_baseline, save_baseline
-from benchenv.record.model import Key, Record, Run
+from benchenv.record.model import NO_RECORD, Key, Record, Run
 from benchenv.record.series import Series, series_of, setting_text
+from benchenv.record.shards import missing_runs
 from benchenv.record.verdict import verdict
 from benchenv.report.wording import run_label
 from benchenv.speed import tuner_file
@@ -96,12 +99,21 @@ def compare(
 
 
 def write_baseline(
-    paths: Sequence[Source], out: Path, *, only: Sequence[str] = (), force: bool = False, overlay: Path | None = None
+    paths: Sequence[Source],
+    out: Path,
+    *,
+    only: Sequence[str] = (),
+    force: bool = False,
+    overlay: Path | None = None,
+    warn: Callable[[str], None] = warnings.warn,
 ) -> list[Series]:
-    """Runs with the same key, install and setting are repeats, in whichever of the paths. Returns what was saved."""
-    paths = spread_out(paths)
-    records = [read_record(path, overlay, "logs") for path in paths]
-    for path, record in zip(paths, records, strict=True):
+    """Runs with the same key, install and setting are repeats, in whichever of the paths. Returns what was saved.
+
+    `warn` is told of each shard that has no record among them.
+    """
+    by_path = _records(paths, overlay, "logs")
+    records = list(by_path.values())
+    for path, record in by_path.items():
         if not force and (record.finished is None or verdict(record).word == "FAILED"):
             fix = "--force saves its passed runs all the same."
             raise InputError(f"these results are not good: {verdict(record).reason}", place=str(path), fix=fix)
@@ -110,7 +122,23 @@ def write_baseline(
         raise InputError("there is no passed run with figures to save")
     with in_turn(out.parent):
         save_baseline(baseline_of(series, load_baseline(out) if out.exists() else None), out)
+    for gap in _missing_shards(records):
+        warn(f"{gap}, so the baseline gets no result of it")
     return series
+
+
+def _records(paths: Sequence[Source], overlay: Path | None = None, name: str | None = None) -> dict[Source, Record]:
+    records = {}
+    for path, record in read_records(paths, overlay, name).values():
+        if isinstance(record, InputError):
+            raise record
+        records[path] = record
+    return records
+
+
+def _missing_shards(records: Sequence[Record]) -> list[str]:
+    runs = [*missing_runs(records), *(run for record in records for run in record.runs)]
+    return [f"the shard with {run.install} has no record" for run in runs if run.benchmark == NO_RECORD]
 
 
 @dataclass(frozen=True)
@@ -127,7 +155,7 @@ class Tuning:
 
 
 def tune(paths: Sequence[Source], *, only: Sequence[str] = (), tolerance: float = DEFAULT_TOLERANCE) -> Tuning:
-    records = list(map(read_record, spread_out(paths)))
+    records = list(_records(paths).values())
     series = select(series_of(*records), only)
     installs = {each.install for each in series}
     runs = [run for record in records for run in record.runs if run.install in installs or not only]
@@ -139,6 +167,7 @@ def tune(paths: Sequence[Source], *, only: Sequence[str] = (), tolerance: float 
         if labels := list(dict.fromkeys(run_label(run).partition(" #")[0] for run in runs if run.status == status)):
             gaps.append(f"{count(len(labels), 'setting')} had {status} runs: {', '.join(labels[:_LISTED_AT_MOST])}")
     gaps += ["the sweep was stopped before its end"] * any(record.finished is None for record in records)
+    gaps += _missing_shards(records)
     tunable = [each for each in series if tuner_file.collective_of(each.key) and not each.failed]
     ruled = [each for each in tunable if tuner_file.can_express(each.key, each.setting)]
     if not ruled:

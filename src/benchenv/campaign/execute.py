@@ -20,7 +20,6 @@ from benchenv.campaign.targets import in_order, open_installed, prepare
 from benchenv.plan.cells import Cell
 from benchenv.plan.runs import RunSpec, benchmarks_run, planned_run
 from benchenv.record.model import SCHEMA, Build, Command, Finding, Record, Run
-from benchenv.record.store import FILE_NAME, load_record
 from benchenv.run.containers import is_download
 from benchenv.run.installs import Target
 from benchenv.run.launch import copy_scripts
@@ -101,7 +100,9 @@ def execute(
         plan = plan.on(saved.cluster) if resume else plan
 
     with locked(out):
-        earlier = load_record(out) if resume and (out / FILE_NAME).exists() else None
+        earlier = resuming.earlier_record(out, plan) if resume else None
+        if command != "build":
+            saved = resuming.with_limits(saved, plan.expectations, earlier)
         if not resume:
             require_own(out)
             resuming.require_no_live_jobs(out, plan.env)
@@ -112,26 +113,34 @@ def execute(
         if not resume:
             set_aside(out)
         resuming.save(out, saved)
-        journal = Journal(replace(header, started=earlier.started) if earlier else header, out, plan.redactor, earlier)
+        if earlier:
+            # A shard stays one of its campaign, even if this call names other thresholds or another baseline.
+            header = replace(header, started=earlier.started, share=earlier.share or header.share)
+        journal = Journal(header, out, plan.redactor, earlier)
         campaign = _Campaign(plan, out, journal, progress or _Silent(), command != "build")
         reporter = campaign.reporter()
+
+        def judge_speed() -> None:
+            if command != "build":
+                journal.set_speed(resuming.judge_speed(journal.record, saved, plan.expectations))
+
         finished = False
         try:
             if builds:
                 builds.announce(journal, earlier)
             campaign.announce()
+            judge_speed()
+            journal.save()
             if plan.cluster or any(each.container for each in plan.existing):
                 copy_scripts(out)
             if builds and check and command == "test":
                 builds.check(reporter)
             installed = builds.build(reporter, when) if builds else {}
-            ended = campaign.run(installed, _scheduler(plan, reporter, detach))
-            if ended and command != "build":
-                journal.set_speed(plan.expectations.judged(journal.record))
-            finished = ended
+            finished = campaign.run(installed, _scheduler(plan, reporter, detach))
         except KeyboardInterrupt:
             pass
         finally:
+            judge_speed()
             record = journal.close(finished=finished)
     return record
 
@@ -151,7 +160,6 @@ class _Campaign:
             self.journal.set_runs(name, self._planned(name, specs))
             self.total += sum(not spec.skip for spec in specs)
         self.total += len(self.plan.cells)
-        self.journal.save()
 
     def run(self, installed: dict[str, Installed], scheduler: Scheduler) -> bool:
         """Returns False if jobs remain in the queue."""
@@ -171,6 +179,8 @@ class _Campaign:
                 self.journal.add_install(target.describe(self.plan.options.env, by_mpiexec, benchmarks_run(specs)))
                 self.journal.set_runs(target.name, self._planned(target.name, specs))
                 planned += runs
+        # --resume needs the fingerprints of the installs that give the results.
+        self.journal.save(at_once=True)
         return scheduler.carry_out(planned)
 
     def _open(self, cell: Cell, install: Installed | None) -> Target | None:

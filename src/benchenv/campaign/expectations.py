@@ -13,6 +13,7 @@ from benchenv.catalog.metrics import find_metric, metric_groups
 from benchenv.catalog.references import load_references
 from benchenv.config import Config, Threshold
 from benchenv.plan.cells import Selection
+from benchenv.plan.default_args import PLACEMENTS
 from benchenv.plan.labels import Label, labels_of
 from benchenv.plan.matrix import matrix_cells
 from benchenv.plan.runs import RunSpec, benchmark_names
@@ -42,7 +43,7 @@ class Expectations(Struct, frozen=True):
 def expectations_of(config: Config, catalog: Catalog) -> Expectations:
     """Finds the mistakes that show without a plan."""
     for threshold in config.thresholds:
-        benchmark_names([threshold.benchmark], catalog)
+        _require_possible_shape(threshold, benchmark_names([threshold.benchmark], catalog)[0], catalog)
         if threshold.metric:
             _require_metric(threshold, config.usual_tolerance)
     baseline = load_baseline(config.baseline) if config.baseline else None
@@ -54,9 +55,15 @@ def expectations_of(config: Config, catalog: Catalog) -> Expectations:
 
 
 def held_to(
-    thresholds: Sequence[Threshold], runs: Iterable[tuple[Run, RunSpec]], narrowed: Collection[str]
+    thresholds: Sequence[Threshold],
+    runs: Iterable[tuple[Run, RunSpec]],
+    narrowed: Collection[str],
+    present: Collection[str],
 ) -> tuple[list[Threshold], dict[Threshold, InputError]]:
-    """Those that have a run, and the error for each that has none. `narrowed` keys may keep one from its runs."""
+    """Those that have a run, and the error for each that has none. `narrowed` keys may keep one from its runs.
+
+    `present` are the benchmarks that the cells and installs hold.
+    """
     planned = list(runs) if thresholds else []
     kept, unmatched = [], {}
     for threshold in thresholds:
@@ -65,9 +72,10 @@ def held_to(
         for spec in specs:
             _require_measured(threshold, spec)
         nearest = min((keys for keys, _ in misses if "benchmark" not in keys), key=len, default={"benchmark"})
+        other_suite = "suite" in narrowed and threshold.benchmark.strip().casefold() not in present
         if specs:
             kept.append(threshold)
-        elif not nearest <= {*narrowed}:
+        elif not (other_suite or nearest <= {*narrowed}):
             unmatched[threshold] = InputError(
                 f"no run matches this threshold's {' and '.join(sorted(nearest))}",
                 place=place_of(threshold.benchmark).rpartition(".")[0],
@@ -94,6 +102,20 @@ def require_known_installs(thresholds: Iterable[Threshold], *plans: tuple[Config
             subjects |= {label.text or "": label for label in labels_of(config.installs)}
         if not may_be_for(threshold, subjects, catalog):
             raise unknown("cell or install", threshold.install or "", subjects)
+
+
+def _require_possible_shape(threshold: Threshold, name: str, catalog: Catalog) -> None:
+    """Refuse buffers, ranks and nodes that no run of the benchmark can have, whatever the options select."""
+    family = next(each for suite in catalog.suites.values() for each in suite.families if name in each.names)
+    place = place_of(threshold.benchmark).rpartition(".")[0]
+    if threshold.buffers:
+        known = {each.replace(" ", ""): each for each in PLACEMENTS}
+        if threshold.placement not in known:
+            raise unknown("buffer placement", threshold.buffers, [*PLACEMENTS, "device", "host"])
+        if threshold.placement != "HH" and family.device not in ("placements", "pair"):
+            raise InputError(f"{name} is not run with a placement of its buffers", place=place, fix="Remove `buffers`.")
+    if family.ranks == "two" and (threshold.ranks not in (None, 2) or (threshold.nodes or 1) > 2):
+        raise InputError(f"{name} always has 2 ranks, on at most 2 nodes", place=place, fix="Correct the threshold.")
 
 
 def _require_metric(threshold: Threshold, tolerance: float) -> None:

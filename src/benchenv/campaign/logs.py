@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchenv.base.errors import InputError
-from benchenv.base.files import explained
+from benchenv.base.files import explained, walk
 from benchenv.catalog.causes import Causes, load_causes
 from benchenv.parse import Log, parse_stream
 from benchenv.parse.source import MAX_BYTES, NotALog, too_large
@@ -56,7 +56,7 @@ def each_log(
             if name != STDIN and Path(name).is_dir():
                 yield from _in_folder(Path(name), causes, [] if passed_over is None else passed_over)
             else:
-                yield _read(name, causes, named=True)
+                yield read_log(name, causes, named=True)
         except InputError as error:
             yield error
 
@@ -67,7 +67,7 @@ def _in_folder(folder: Path, causes: Causes, passed_over: list[Path]) -> Iterato
     logs = 0
     for file in files:
         try:
-            yield _read(str(file), causes, named=False)
+            yield read_log(str(file), causes, named=False)
         except NotALog:
             passed_over.append(file)
             continue
@@ -81,17 +81,21 @@ def _in_folder(folder: Path, causes: Causes, passed_over: list[Path]) -> Iterato
 def _files(folder: Path) -> tuple[list[Path], list[InputError]]:
     files: list[Path] = []
     errors: list[OSError] = []
-    for parent, folders, names in os.walk(folder, onerror=errors.append):
+    for parent, folders, names in walk(folder, errors.append):
         # `previous` beside a record holds the results of earlier invocations.
-        folders[:] = sorted(n for n in folders if not n.startswith(".") and (n != "previous" or FILE_NAME not in names))
-        paths = (Path(parent, name) for name in sorted(names) if not name.startswith(".") and name != FILE_NAME)
-        files += [path for path in paths if not path.name.endswith(_NOT_LOGS) and path.is_file()]
+        folders[:] = [name for name in folders if name != "previous" or FILE_NAME not in names]
+        files += filter(may_be_log, (parent / name for name in names))
         if len(files) > MAX_FILES:
             raise InputError(f"the folder holds more than the limit of {MAX_FILES} files", place=str(folder))
     return files, [InputError(f"cannot read it: {error.strerror}", place=str(error.filename)) for error in errors]
 
 
-def _read(name: str, causes: Causes, named: bool) -> Log:
+def may_be_log(file: Path) -> bool:
+    return file.name != FILE_NAME and not file.name.endswith(_NOT_LOGS) and file.is_file()
+
+
+def read_log(name: str, causes: Causes, named: bool) -> Log:
+    """`named` says that the user has named the file, and not only a folder that holds it."""
     if name == STDIN:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("no log was named, and nothing is piped in", fix="Name a file or a folder.")

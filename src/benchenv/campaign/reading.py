@@ -10,16 +10,16 @@ from msgspec.structs import replace
 from benchenv._version import __version__
 from benchenv.base.errors import InputError
 from benchenv.base.files import decode, explained
-from benchenv.campaign.logs import STDIN, each_log
+from benchenv.campaign.folders import Source, find_results, require_record
+from benchenv.campaign.logs import STDIN, each_log, read_log
 from benchenv.catalog.causes import load_causes
 from benchenv.judge import diagnose
 from benchenv.parse import Log
+from benchenv.parse.source import NotALog
 from benchenv.record.baseline import Baseline, load_baseline
 from benchenv.record.model import SCHEMA, Check, Host, Record, Run
 from benchenv.record.privacy import Redactor
 from benchenv.record.store import FILE_NAME, MAX_BYTES, cleaned, load_record
-
-Source = str | os.PathLike[str]
 
 #: In place of the benchmark of a run that is read from a log.
 NO_TABLE, NOT_NAMED = "(no table)", "(not named)"
@@ -31,12 +31,12 @@ _OWN_KEY = re.compile(r'"(baseline_format|schema)"\s*:')
 def read_result(path: Source, overlay: Path | None = None, name: str | None = None) -> Record | Baseline:
     """Logs become a record with a run for each table. The logs of a folder are repeats of one install, `name`."""
     file = Path(path)
+    require_record(file)
     kind = "schema" if file.name == FILE_NAME or (file / FILE_NAME).exists() else _own_key(file)
     if kind:
         return load_record(file) if kind == "schema" else load_baseline(file)
     if file.is_dir() and (inner := next(file.glob(f"*/{FILE_NAME}"), None)):
         raise InputError("it holds folders of results", place=str(path), fix=f"Name those, such as {inner.parent}.")
-    redact = Redactor(os.environ)
     name = name or ("stdin" if path == STDIN else os.fspath(path))
     others: list[Path] = []
     found: list[Run] = []
@@ -46,8 +46,7 @@ def read_result(path: Source, overlay: Path | None = None, name: str | None = No
         found += _runs(log, name)
     # A repeat that died before it printed anything leaves such a file.
     found += [_without_table(name, str(each)) for each in others if each.suffix in (".log", ".out")]
-    runs = _numbered(found)
-    return replace(empty_record(), runs=tuple(cleaned(run, redact) for run in runs))
+    return _record_of(found)
 
 
 def empty_record() -> Record:
@@ -62,19 +61,37 @@ def read_record(path: Source, overlay: Path | None = None, name: str | None = No
     return result
 
 
-def spread_out(paths: Sequence[Source]) -> list[Source]:
-    """A folder that holds results folders, and is none itself, stands for them."""
-    found: list[Source] = []
-    for path in paths:
-        found += [path] if (Path(path) / FILE_NAME).exists() else [*_results_below(path)] or [path]
-    return found
+def read_records(
+    paths: Sequence[Source], overlay: Path | None = None, name: str | None = None
+) -> dict[str, tuple[Source, Record | InputError]]:
+    """All the results under the paths, by a short name. Plain logs are of the install `name`, or each of its own."""
+    found = find_results(paths)
+    read: dict[str, tuple[Source, Record | InputError]] = {}
+    for label, (path, loose) in zip(short_names([each.path for each in found]), found, strict=True):
+        try:
+            record = (_read_loose if loose else read_record)(path, overlay, name or label)
+            read |= {label: (path, record)} if record else {}
+        except InputError as error:
+            read[label] = path, error
+    return read
 
 
-def _results_below(path: Source) -> Iterator[Path]:
-    for parent, folders, names in os.walk(path):
-        own = ("previous", "logs", "jobs", "spack") if FILE_NAME in names else ()
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in own)
-        yield from [Path(parent)] * (FILE_NAME in names)
+def _read_loose(path: Source, overlay: Path | None, name: str) -> Record | None:
+    """None for a file with no results of its own, such as a plan, a baseline, a merged record or a good build's log."""
+    if kind := _own_key(Path(path)):
+        record = load_record(path) if kind == "schema" else None
+        return record if record and not record.parts else None
+    try:
+        log = read_log(os.fspath(path), load_causes(overlay), named=False)
+    except NotALog:
+        return None
+    runs = [run for run in _runs(log, name) if run.status != "skipped"]
+    return _record_of(runs) if runs else None
+
+
+def _record_of(runs: Sequence[Run]) -> Record:
+    redact = Redactor(os.environ)
+    return replace(empty_record(), runs=tuple(cleaned(run, redact) for run in _numbered(runs)))
 
 
 def short_names(paths: Sequence[Source]) -> list[str]:

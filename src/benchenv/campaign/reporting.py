@@ -10,13 +10,15 @@ from msgspec.structs import replace
 from benchenv.base.errors import InputError
 from benchenv.base.files import decode, read_bytes
 from benchenv.campaign.expectations import expectations_of
-from benchenv.campaign.reading import Source, empty_record, read_record, short_names, spread_out
+from benchenv.campaign.folders import LostRecord, Source
+from benchenv.campaign.reading import empty_record, read_records
 from benchenv.catalog import load_catalog
 from benchenv.config import Config
 from benchenv.plan.shares import is_install
-from benchenv.record.merge import merge, newest
-from benchenv.record.model import NO_RECORD, Record
-from benchenv.record.shards import missing_runs
+from benchenv.record.latest import newest, of_current_plans, stale_cells
+from benchenv.record.merge import merge
+from benchenv.record.model import LOST_RECORD, NO_RECORD, Record, Run
+from benchenv.record.shards import lost_record, missing_runs, stale_run
 
 
 @dataclass(frozen=True)
@@ -53,37 +55,43 @@ def read_results(
     and each that is to be `built` one of its build.
     """
     config = config or Config()
-    found = spread_out(paths)
-    by_label = dict(zip(short_names(found), found, strict=True))
-    records: dict[str, Record] = {}
+    found = read_records(paths, config.site.overlay)
+    records = {label: each for label, (_, each) in found.items() if isinstance(each, Record)}
     # A job that died leaves nothing, or half a file. That is a failed cell, which the report must show.
-    unread: list[InputError] = []
-    for label, path in by_label.items():
-        try:
-            records[label] = read_record(path, config.site.overlay, label)
-        except InputError as error:
-            unread.append(error)
+    unread = {label: each for label, (_, each) in found.items() if isinstance(each, InputError)}
     # The paths in a record start at its folder, and those of plain logs are as they were named.
     folders = {
         label: "" if not records[label].host.name else str(path if Path(path).is_dir() else Path(path).parent)
-        for label, path in by_label.items()
+        for label, (path, _) in found.items()
         if label in records
     }
     must_build = [name for name in planned or built if not is_install(name)] if builds_only else built
-    missing = missing_runs(list(records.values()), [] if builds_only and planned else planned, must_build)
-    if unread and not (missing and (records or planned)):
-        raise unread[0]
+    missing = _missing(list(records.values()), [] if builds_only and planned else planned, must_build, latest)
+    if not (missing and (records or planned)):
+        for label, error in unread.items():
+            if not (records and isinstance(error, LostRecord)):
+                raise error
+            missing.append(lost_record(label, error.cause))
     record = merge(newest(records) if latest else records, folders) if records else empty_record()
     record = expectations_of(config, load_catalog(config.site.overlay)).judged(record)
-    notes = [f"{error.place}: {error.cause}" for error in unread]
+    notes = [f"{error.place}: {error.cause}" for error in unread.values()]
     # --partial excuses a cell that is absent, and not a record that cannot be read.
-    absent = [run.install for run in missing if run.benchmark == NO_RECORD]
-    if partial and absent and not any(Path(error.place).is_file() for error in unread):
-        notes.append(f"this report is partial, and lacks {', '.join(absent)}")
-        missing = [run for run in missing if run.benchmark != NO_RECORD]
+    absent = [run for run in missing if run.benchmark in (NO_RECORD, LOST_RECORD)]
+    if partial and absent and not any(Path(error.place).is_file() for error in unread.values()):
+        notes.append(f"this report is partial, and lacks {', '.join(run.install for run in absent)}")
+        missing = [run for run in missing if run not in absent]
     return Results(
         replace(record, runs=(*record.runs, *missing), notes=(*record.notes, *notes)), tuple(records.values())
     )
+
+
+def _missing(records: Sequence[Record], planned: Sequence[str] | None, built: Sequence[str], latest: bool) -> list[Run]:
+    if not latest:
+        return missing_runs(records, planned, built)
+    records = of_current_plans(records)
+    stale = stale_cells(records, all_owed=bool(planned))
+    owed = {name: day for name, day in stale.items() if planned is None or name in (*planned, *built)}
+    return [*missing_runs(records, planned, built), *(stale_run(name, day) for name, day in owed.items())]
 
 
 def load_planned(path: Path) -> tuple[list[str], list[str]]:

@@ -154,9 +154,9 @@ class Journal:
             self._installs[install.name] = replace(install, version=version)
         return stored
 
-    def save(self) -> None:
+    def save(self, *, at_once: bool = False) -> None:
         started = time.monotonic()
-        if started >= self._next_save:
+        if at_once or started >= self._next_save:
             save_record(self.record, self._out)
             self._next_save = started + (time.monotonic() - started) / _MAX_SHARE_OF_TIME
 

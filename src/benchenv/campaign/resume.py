@@ -1,23 +1,39 @@
 """What lets a later call take a campaign over, and keeps a new one from burying it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from benchenv.base.errors import InputError, ToolError
 from benchenv.base.files import file_sha256, read_bytes, sha256, write_atomically
+from benchenv.campaign.expectations import Expectations
 from benchenv.campaign.scope import Plan
+from benchenv.config import Threshold
 from benchenv.plan.places import Cluster
+from benchenv.record.baseline import Baseline
+from benchenv.record.model import Record, Speed
 from benchenv.record.privacy import is_secret
+from benchenv.record.store import FILE_NAME, load_record
+from benchenv.run.fingerprint import drifts_since_record
 from benchenv.slurm.commands import Commands
 from benchenv.slurm.job import stored_jobs
 
 if TYPE_CHECKING:
     from benchenv.recipes.model import Recipe
 RESUME_FILE = "resume.json"
+
+
+class SpeedLimits(msgspec.Struct, frozen=True):
+    """The thresholds and the baseline that one call has asked for."""
+
+    thresholds: tuple[Threshold, ...]
+    baseline: Baseline | None
+    tolerance: float
 
 
 class Saved(msgspec.Struct, frozen=True):
@@ -27,6 +43,37 @@ class Saved(msgspec.Struct, frozen=True):
     cluster: Cluster | None = None
     #: The command line's folder and options, if there was one.
     invocation: dict[str, Any] = {}
+    #: Those of every call so far. Null if the release that began the campaign did not keep them.
+    limits: tuple[SpeedLimits, ...] | None = None
+    #: In their place, the speed checks that such a campaign had not passed.
+    missed: tuple[Speed, ...] = ()
+
+
+def with_limits(saved: Saved, expectations: Expectations, earlier: Record | None) -> Saved:
+    """A later call can add thresholds or a baseline to a campaign, and cannot take any away."""
+    if saved.limits is None and earlier:
+        missed = (
+            each for each in earlier.speed if each.status == "failed" or (each.measured and each.status != "passed")
+        )
+        saved = replace(saved, missed=tuple(missed))
+    own = SpeedLimits(expectations.thresholds, expectations.baseline, expectations.tolerance)
+    others = [_beyond(each, own) for each in saved.limits or ()]
+    return replace(saved, limits=tuple(each for each in (own, *others) if each.thresholds or each.baseline))
+
+
+def _beyond(limits: SpeedLimits, other: SpeedLimits) -> SpeedLimits:
+    if limits.tolerance != other.tolerance:
+        return limits
+    thresholds = tuple(each for each in limits.thresholds if each not in other.thresholds)
+    return SpeedLimits(thresholds, None if limits.baseline == other.baseline else limits.baseline, limits.tolerance)
+
+
+def judge_speed(record: Record, saved: Saved, expectations: Expectations) -> Record:
+    """Hold the runs that have results so far to the limits of every call."""
+    record = replace(record, speed=saved.missed, advice=())
+    for limits in saved.limits or ():
+        record = replace(expectations, **msgspec.structs.asdict(limits)).judged(record)
+    return record if saved.limits else expectations.judged(record)
 
 
 def digests(plan: Plan, command: str, recipes: Sequence["Recipe"]) -> dict[str, str]:
@@ -36,7 +83,8 @@ def digests(plan: Plan, command: str, recipes: Sequence["Recipe"]) -> dict[str, 
         "the command": command,
         "the cells or their recipes": [(recipe.cell.name, recipe.sha256, recipe.cell.gpu_archs) for recipe in recipes],
         "the installs": [(each.name, each.location, each.container, each.mpiexec) for each in plan.existing],
-        "the run options": (msgspec.structs.replace(plan.options, env=env), site.mpiexec_args, site.srun_args),
+        "the run options": (replace(plan.options, env=env), site.mpiexec_args, site.srun_args),
+        "the image files": [_size_and_time(Path(each.container.image)) for each in plan.existing if each.container],
         "the rules of the tuner": plan.options.tuner_config and file_sha256(plan.options.tuner_config),
         "the nodes": (
             bool(plan.cluster),
@@ -50,8 +98,13 @@ def digests(plan: Plan, command: str, recipes: Sequence["Recipe"]) -> dict[str, 
     return {name: sha256(repr(part).encode(errors="replace")) for name, part in parts.items()}
 
 
+def _size_and_time(image: Path) -> tuple[int, int] | None:
+    """An image has no fingerprint, and is too large to read at every call."""
+    return (image.stat().st_size, image.stat().st_mtime_ns) if os.path.isfile(image) else None  # noqa: PTH113
+
+
 def save(out: Path, saved: Saved) -> None:
-    write_atomically(out / RESUME_FILE, msgspec.json.encode(saved))
+    write_atomically(out / RESUME_FILE, msgspec.json.encode(saved, enc_hook=str))
 
 
 def load(out: Path) -> Saved:
@@ -65,10 +118,32 @@ def load(out: Path) -> Saved:
 
 
 def require_same(saved: Saved, now: Mapping[str, str], out: Path) -> None:
-    if changed := [name for name, digest in now.items() if saved.digests.get(name) != digest]:
+    if changed := [name for name, digest in now.items() if saved.digests.get(name, digest) != digest]:
         cause = f"this is not the campaign that was begun here. What differs: {', '.join(changed)}"
         fix = "Give --resume and --out alone, with the config and the release of benchenv that began it."
         raise InputError(cause, place=str(out), fix=fix)
+
+
+def earlier_record(out: Path, plan: Plan) -> Record | None:
+    """The record so far, once it is known that its results are still of this host and of these installs."""
+    start_again = "Or start a new campaign, without --resume."
+    if not (out / FILE_NAME).exists():
+        if (out / "logs").exists():
+            cause = f"{FILE_NAME} is gone, so it is not known what gave the logs here"
+            raise InputError(cause, place=str(out), fix="Put it back, or start a new campaign in another --out.")
+        return None
+    record = load_record(out)
+    same_host = record.host.name == plan.host.name
+    if not (same_host or plan.cluster or record.command == "build"):
+        cause = f"the campaign runs on {record.host.name}, and this host is {plan.host.name}"
+        raise InputError(cause, place=str(out), fix=f"Resume it on {record.host.name}. {start_again}")
+    for install in record.installs:
+        # Another login node may have other system libraries, which the jobs do not load.
+        if changes := drifts_since_record(install, plan.env, libraries=same_host):
+            more = f", and {len(changes) - 1} more" if len(changes) > 1 else ""
+            cause = f"{install.name} has changed since the campaign began: {changes[0]}{more}"
+            raise InputError(cause, place=str(out), fix=f"Undo the change. {start_again}")
+    return record
 
 
 def require_no_live_jobs(out: Path, env: Mapping[str, str]) -> None:

@@ -190,7 +190,7 @@ def make_plan(
     _check_tuner(options)
     plan = Plan(config, catalog, host, env, cells.cells, cells.excluded, tuple(existing), options, {}, checked)
     plan = replace(plan, fabric=fabric, expectations=expectations).on(cluster)
-    if options.tuner and not (plan.uses_ccl or is_part or "benchmark" in narrowed):
+    if options.tuner and not (plan.uses_ccl or is_part or {"benchmark", "suite"} & {*narrowed}):
         raise InputError("no run uses NCCL or RCCL, so none would load the tuner", place="--tuner (run.tuner)")
     plan, elsewhere = _with_thresholds(plan, narrowed, {name: labels.get(name) for name in names if name not in own})
     absent = [name for name in options.benchmarks if not any(name in each.binaries for each in contents.values())]
@@ -220,7 +220,9 @@ def _with_thresholds(
 ) -> tuple[Plan, list[str]]:
     """Keeps those that have runs. Also returns the ones that only the `others` of the campaign can have."""
     thresholds = plan.expectations.thresholds
-    kept, unmatched = held_to(thresholds, _first_runs(plan), narrowed)
+    present = {name for cell in plan.cells for name in Contents.of_cell(cell).binaries}
+    present |= {name for target in plan.existing for name in target.contents.binaries}
+    kept, unmatched = held_to(thresholds, _first_runs(plan), narrowed, present)
     for threshold, error in unmatched.items():
         if not may_be_for(threshold, others, plan.catalog):
             raise error

@@ -16,12 +16,11 @@ from benchenv.campaign.managers import Managers, surveyed
 from benchenv.campaign.scope import make_plan
 from benchenv.config import CellPattern, Config, Matrix, RunOptions
 from benchenv.host.facts import probe_host
-from benchenv.host.modules import environment_after
 from benchenv.recipes import Recipe
 from benchenv.record.lock import Lock, load_lock, lock_differences
 from benchenv.record.model import Fingerprint, Install, Record
 from benchenv.record.store import load_record
-from benchenv.run.fingerprint import drifts, take_fingerprint
+from benchenv.run.fingerprint import drifts, drifts_since_record, take_fingerprint
 
 
 @dataclass(frozen=True)
@@ -75,14 +74,7 @@ def _against_record(record: Record) -> Iterator[Verified]:
         if install.fingerprint is None:
             yield Verified(install.name, unverified=("the record has no fingerprint of it",))
             continue
-        try:
-            loaded = environment_after(install.setup, env, install.name)
-            paths = (Path(folder, name) for folder in install.folders for name in install.fingerprint.binaries)
-            binaries = [path for path in paths if path.exists()]
-            now = take_fingerprint(Path(install.location), binaries, loaded, install.fingerprint.linked)
-            found = list(drifts(install.fingerprint, now))
-        except BenchenvError as error:
-            found = [error.cause]
+        found = drifts_since_record(install, env)
         drivers = _drivers(record, install)
         found += [
             f"the {accel} driver has changed: {', '.join(old)} -> {here[accel]}"

@@ -97,8 +97,8 @@ class Defect(Struct, frozen=True):
     validation: bool = False
     datatype: str | None = None
     one_node: bool = False
-    #: Options with which it does not show.
-    unless: Words = ()
+    #: It does not show with any one of these sets of options.
+    unless: tuple[Words, ...] = ()
 
     #: What the default options leave out to avoid it.
     drop: Literal["device buffers", "validation"] | None = None

@@ -12,6 +12,7 @@ import click
 
 from benchenv._version import __version__
 from benchenv.base.errors import BenchenvError
+from benchenv.cli.pipes import ignore_closed_pipes
 
 # The commands of each module in this package. A module is imported when one of them is called or listed.
 _MODULES = {
@@ -92,6 +93,7 @@ def main(args: list[str] | None = None) -> NoReturn:
 def program() -> NoReturn:
     """The entry point of the process. Its objects are mostly modules, which the collector need not search."""
     gc.set_threshold(100_000)
+    ignore_closed_pipes()
     # A thread that waits for a file or a program gets its turn back sooner.
     sys.setswitchinterval(0.0005)
     try:

@@ -24,11 +24,9 @@ if TYPE_CHECKING:
 
 _AXES = {"suites": "suite", "versions": "version", "toolchains": "toolchain", "accelerators": "accel"}
 _AXES |= {"gpu_archs": "gpu-arch", "managers": "manager"}
-# The keys of a threshold that each option can leave without a run.
+# The keys of a threshold that each option can leave without a run. `suite` is a benchmark that no install has.
 _NARROWING = {
-    **dict.fromkeys(
-        ("suite", "accel", "prefix", "module", "spec", "image", "files"), ("benchmark", "install", "buffers")
-    ),
+    **dict.fromkeys(("suite", "accel", "prefix", "module", "spec", "image", "files"), ("suite", "install", "buffers")),
     **dict.fromkeys(("version", "toolchain", "manager"), ("install",)),
     **dict.fromkeys(("benchmark", "profile"), ("benchmark",)),
     **dict.fromkeys(("nodes", "each_node"), ("nodes", "ranks")),
@@ -52,6 +50,7 @@ def with_judging(config: Config, flags: Mapping[str, Any]) -> Config:
 def plan_of(flags: Mapping[str, Any], command: str) -> "Plan":
     from benchenv.campaign.expectations import require_known_installs
     from benchenv.campaign.scope import make_plan
+    from benchenv.campaign.set_aside import require_reachable
 
     config, selection = read_flags(flags, command)
     if command == "build":
@@ -61,7 +60,9 @@ def plan_of(flags: Mapping[str, Any], command: str) -> "Plan":
     narrowed = {key for flag, keys in _NARROWING.items() if flags.get(flag) for key in keys}
     plan = make_plan(config, selection, flags.get("files", ()), narrowed=narrowed)
     if plan.expectations.set_aside and (file := config_file(flags)):
-        require_known_installs(plan.expectations.set_aside, (load_config(file), Selection()), (config, selection))
+        written = load_config(file)
+        require_known_installs(plan.expectations.set_aside, (written, Selection()), (config, selection))
+        require_reachable(plan, written.run)
     return plan
 
 

@@ -76,7 +76,14 @@ def baseline_command(paths: tuple[str, ...], out: Path | None, force: bool, **fl
     config = read_config(flags)
     out = out or config.baseline or Path(BASELINE_FILE)
     earlier = load_baseline(out).results if out.exists() else ()
-    saved = write_baseline(paths, out, only=_terms(flags, "only", "--only"), force=force, overlay=config.site.overlay)
+    saved = write_baseline(
+        paths,
+        out,
+        only=_terms(flags, "only", "--only"),
+        force=force,
+        overlay=config.site.overlay,
+        warn=lambda text: click.echo(f"Warning: {text}.", err=True),
+    )
     options.emit(saved_text(saved, earlier, config.usual_tolerance))
     click.echo(f"Saved {count(len(saved), 'result')} in {out}. Judge later runs with --baseline {out}.", err=True)
     return 0

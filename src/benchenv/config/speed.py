@@ -52,6 +52,11 @@ class Threshold(Struct, frozen=True):
     def sizes(self) -> Sizes:
         return Sizes() if self.size is None else read_sizes(self.size)
 
+    @property
+    def placement(self) -> str:
+        """`buffers` as two letters, such as DD."""
+        return _placement(self.buffers or "")
+
     def own_tolerance(self, default: float) -> float:
         return default if self.tolerance is None else read_tolerance(self.tolerance)
 
@@ -63,7 +68,7 @@ class Threshold(Struct, frozen=True):
             "nodes": self.nodes in (None, run.nodes),
             "ranks": self.ranks in (None, run.ranks),
             "partition": self.partition in (None, run.partition),
-            "buffers": not self.buffers or _placement(self.buffers) == _placement(run.variant),
+            "buffers": not self.buffers or self.placement == _placement(run.variant),
             "sweep": not run.setting and run.timed,
         }
         return {name for name, fit in fits.items() if not fit}

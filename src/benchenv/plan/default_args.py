@@ -32,22 +32,12 @@ def default_args(
     if family.shape == "startup":
         return ()
     args = list(profile)
-    if family.shape == "single":
-        args = _without(args, "-m")
+    if family.shape == "single" and "-m" in args:
+        del args[args.index("-m") : args.index("-m") + 2]
     if gpus and "-g" in args:
         args[args.index("-g") + 1] = str(gpus)
     if "validation" not in dropped:
-        for word in family.validate:
-            args = _without(args, word)
         args += family.validate
     if accel == "none" or family.device in ("always", "never") or "device buffers" in dropped:
         return tuple(args)
     return (*args, *(() if placement == "H H" else ("-d", accel)), *placement.split())
-
-
-def _without(args: list[str], option: str) -> list[str]:
-    """Every option of a profile has a value."""
-    if not option.startswith("-") or option not in args:
-        return args
-    at = args.index(option)
-    return args[:at] + args[at + 2 :]

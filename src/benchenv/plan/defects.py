@@ -34,7 +34,7 @@ def _can_show(defect: Defect, run: Circumstances) -> bool:
         and not (defect.validation and run.validation is False)
         and (None in (defect.datatype, run.datatype) or defect.datatype == run.datatype)
         and not (defect.one_node and (run.nodes or 1) > 1)
-        and not (defect.unless and _has_options(run.args, defect.unless))
+        and not any(_has_options(run.args, options) for options in defect.unless)
     )
 
 

@@ -10,6 +10,8 @@ from benchenv.catalog import Accel, Catalog
 from benchenv.config import RunOptions, Slurm
 from benchenv.record.model import Host
 
+DEFAULT_NODES = (1, 2)
+
 
 class Place(Struct, frozen=True):
     """The shape of a job. `cpus` and `gpus` are those of each node."""
@@ -92,7 +94,7 @@ def cluster_places(
         ]
     usable = [node for node in nodes if not node.obstacle]
     places = []
-    for number in options.nodes or ((1, 2) if len(nodes) > 1 or not cluster.nodes else (1,)):
+    for number in options.nodes or (DEFAULT_NODES if len(nodes) > 1 or not cluster.nodes else (1,)):
         if not (cluster.allocation or cluster.chosen):
             places.append(place(number, nodes))
         elif number > len(usable):

@@ -52,42 +52,8 @@ def merge(records: Mapping[str, Record], folders: Mapping[str, str]) -> Record:
     )
 
 
-def newest(records: Mapping[str, Record]) -> dict[str, Record]:
-    """Each build and run stays only in the last record that has carried it out. What was not tried again stays."""
-    last: dict[object, tuple[bool, str, str]] = {}
-    for label, record in records.items():
-        entries: list[Build | Run] = [*record.builds, *record.runs]
-        for entry in entries:
-            rank = entry.status != "skipped", record.started, label
-            last[_identity(entry)] = max(rank, last.get(_identity(entry), rank))
-    kept = {
-        label: _only(record, {key for key, rank in last.items() if rank[2] == label})
-        for label, record in records.items()
-    }
-    return {label: each for label, each in kept.items() if subject_names(each) or not subject_names(records[label])}
-
-
-def _identity(entry: Build | Run) -> object:
-    return entry.cell if isinstance(entry, Build) else entry.identity
-
-
 def subject_names(record: Record) -> list[str]:
     return list(dict.fromkeys([*(build.cell for build in record.builds), *(run.install for run in record.runs)]))
-
-
-def _only(record: Record, identities: set[object]) -> Record:
-    runs = tuple(each for each in record.runs if _identity(each) in identities)
-    kinds = {(run.install, run.benchmark, nodes) for run in runs for nodes in (run.nodes, None)}
-    return replace(
-        record,
-        builds=tuple(each for each in record.builds if _identity(each) in identities),
-        installs=tuple(each for each in record.installs if any(each.name == kind[0] for kind in kinds)),
-        runs=runs,
-        speed=tuple(
-            s for s in record.speed if not s.install or (s.install, s.benchmark, s.key and s.key.nodes) in kinds
-        ),
-        advice=tuple(a for a in record.advice if (a.install, a.key.benchmark, a.key.nodes) in kinds),
-    )
 
 
 def _moved(record: Record, names: Mapping[str, str], folder: str) -> Record:

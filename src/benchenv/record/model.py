@@ -7,6 +7,8 @@ from msgspec import Struct
 SCHEMA = 1
 #: In a merged record, the benchmark of the failed run that stands for a cell with no record.
 NO_RECORD = "(no record)"
+#: The same for a results folder that has lost its record, or never got one.
+LOST_RECORD = "(lost record)"
 
 Status = Literal["passed", "failed", "skipped"]
 Severity = Literal["error", "warning", "note"]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from benchenv.record.model import NO_RECORD, Finding, Record, Run, Share
+from benchenv.record.model import LOST_RECORD, NO_RECORD, Finding, Record, Run, Share
 
 _ABSENT = "Look at the job that was to test it, and name its results too. If it is left out on purpose, add --partial."
 _NOWHERE = "Correct the config, or add a cell or an install that has it."
@@ -37,6 +37,15 @@ def missing_runs(
             nowhere = [text for text in first.elsewhere if all(text in _share(each).elsewhere for each in own)]
             failures += [_failed(text, "no shard has a run of it", "threshold-unmatched", _NOWHERE) for text in nowhere]
     return [*(_failed(name, reason, "no-record", _ABSENT) for name, reason in reasons.items()), *failures]
+
+
+def stale_run(cell: str, day: str) -> Run:
+    return _failed(cell, f"the last execution left no record of it, and its newest is of {day}", "no-record", _ABSENT)
+
+
+def lost_record(folder: str, reason: str) -> Run:
+    remedy = "Look at the job that was to write there. If the folder does not count, remove it or add --partial."
+    return replace(_failed(folder, reason, "no-record", remedy), benchmark=LOST_RECORD)
 
 
 def joined_share(records: Sequence[Record]) -> Share | None:

@@ -1,10 +1,30 @@
-"""The exit code of a record. It is always worked out from the builds, runs and speed checks, never stored."""
+"""Weigh what a record says was owed against what was seen. Every exit code and summary comes from here."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from benchenv.base.names import count
-from benchenv.record.model import NO_RECORD, Record
+from benchenv.record.model import LOST_RECORD, NO_RECORD, Record, Status
+
+WORST_FIRST: tuple[Status, ...] = ("failed", "skipped", "passed")
+#: The subject of a speed check that matched no run.
+NO_INSTALL = "thresholds and baseline"
+
+_Kind = Literal["check", "build", "run", "speed check", "planned cell", "folder", "shard run", "combination"]
+_TALLIED: tuple[_Kind, ...] = ("check", "build", "run", "speed check")
+
+
+class Owed(NamedTuple):
+    """One thing that was asked for, with the status that its evidence gives it."""
+
+    kind: _Kind
+    status: Status
+    #: The cell or install.
+    subject: str
+    #: The node, if it was tested on its own.
+    node: str | None = None
 
 
 @dataclass(frozen=True)
@@ -17,38 +37,74 @@ class Verdict:
         return {"PASSED": 0, "FAILED": 1, "INCOMPLETE": 3}[self.word]
 
 
+def owed_by(record: Record) -> Iterator[Owed]:
+    for build in record.builds:
+        # A check that was skipped did not apply, or was turned off.
+        if build.check != "skipped":
+            yield Owed("check", build.check, build.cell)
+        yield Owed("build", build.status, build.cell)
+    absences: dict[str, _Kind] = {NO_RECORD: "planned cell", LOST_RECORD: "folder"}
+    for run in record.runs:
+        kind = absences.get(run.benchmark, "shard run") if run.stage == "merge" else "run"
+        yield Owed(kind, run.status, run.install, run.node)
+    nodes = {run.node for run in record.runs}
+    for check in record.speed:
+        yield Owed(
+            "speed check", check.status, check.install or NO_INSTALL, check.place if check.place in nodes else None
+        )
+    yield from (Owed("combination", "skipped", each.cell) for each in record.excluded if each.unmet)
+
+
 def verdict(record: Record) -> Verdict:
-    failed, absent = _tally(record, "failed"), [run for run in record.runs if run.stage == "merge"]
-    if failed or absent:
-        nodes = ", ".join(dict.fromkeys(run.node for run in record.runs if run.node and run.status == "failed"))
-        reasons = [f"{failed} failed" + (f", on {nodes}" if nodes else "")] if failed else []
-        if cells := sum(run.benchmark == NO_RECORD for run in absent):
-            reasons.append(f"no record of {count(cells, 'planned cell')}")
-        reasons += [f"no run of {run.install}" for run in absent if run.benchmark != NO_RECORD]
-        return Verdict("FAILED", "; ".join(reasons))
+    owed = list(owed_by(record))
+    failed, skipped, passed = ([each for each in owed if each.status == status] for status in WORST_FIRST)
+    if failed:
+        return Verdict("FAILED", "; ".join(_failures(failed)))
     if record.finished is None:
         queued = sum(job.state == "SUBMITTED" for job in record.jobs)
         return Verdict(
             "INCOMPLETE", f"{count(queued, 'job')} not collected yet" if queued else "stopped before the end"
         )
-
-    skipped = [f"{tally} skipped" for tally in [_tally(record, "skipped")] if tally]
-    if unmet := sum(each.unmet for each in record.excluded):
-        skipped.append(f"{count(unmet, 'requested combination')} impossible")
-    evidence = record.builds if record.command == "build" else record.runs
-    if not any(each.status == "passed" for each in evidence):
-        nothing = "nothing was built" if record.command == "build" else "nothing ran"
-        return Verdict("INCOMPLETE", "; ".join([nothing, *skipped]))
-    reason = "; ".join([f"{_tally(record, 'passed')} passed", *skipped])
-    return Verdict("INCOMPLETE" if skipped and not record.allow_skips else "PASSED", reason)
+    gaps = list(_gaps(skipped))
+    main_kind = "build" if record.command == "build" else "run"
+    if not any(each.kind == main_kind for each in passed):
+        return Verdict("INCOMPLETE", "; ".join(["nothing was built" if main_kind == "build" else "nothing ran", *gaps]))
+    word: Literal["PASSED", "INCOMPLETE"] = "INCOMPLETE" if skipped and not record.allow_skips else "PASSED"
+    return Verdict(word, "; ".join([f"{_tally(passed)} passed", *gaps]))
 
 
-def _tally(record: Record, status: str) -> str:
-    builds = sum(build.status == status for build in record.builds)
-    runs = sum(run.status == status and run.stage != "merge" for run in record.runs)
-    # A check that was skipped did not apply, or was turned off.
-    checks = sum(build.check == status != "skipped" for build in record.builds)
-    speeds = sum(each.status == status for each in record.speed)
-    numbers = {"check": checks, "build": builds, "run": runs, "speed check": speeds}
-    parts = [count(number, noun) for noun, number in numbers.items() if number]
+def statuses_by(record: Record, key: Literal["subject", "node"]) -> dict[str, Status]:
+    """The status of each cell and install, or of each node that was tested on its own: the worst of what it owed."""
+    found: dict[str, Status] = {}
+    for each in owed_by(record):
+        if name := getattr(each, key):
+            found[name] = worst([each.status, found.get(name, "passed")])
+    return found
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    """With no evidence at all, nothing has passed."""
+    return min(statuses, key=WORST_FIRST.index, default="skipped")
+
+
+def _failures(failed: Sequence[Owed]) -> Iterator[str]:
+    if tally := _tally(failed):
+        nodes = ", ".join(dict.fromkeys(each.node for each in failed if each.node))
+        yield f"{tally} failed" + (f", on {nodes}" if nodes else "")
+    if cells := sum(each.kind == "planned cell" for each in failed):
+        yield f"no record of {count(cells, 'planned cell')}"
+    yield from (f"no record in {each.subject}" for each in failed if each.kind == "folder")
+    yield from (f"no run of {each.subject}" for each in failed if each.kind == "shard run")
+
+
+def _gaps(skipped: Sequence[Owed]) -> Iterator[str]:
+    if tally := _tally(skipped):
+        yield f"{tally} skipped"
+    if unmet := sum(each.kind == "combination" for each in skipped):
+        yield f"{count(unmet, 'requested combination')} impossible"
+
+
+def _tally(owed: Iterable[Owed]) -> str:
+    numbers = Counter(each.kind for each in owed)
+    parts = [count(numbers[kind], kind) for kind in _TALLIED if numbers[kind]]
     return ", ".join([*parts[:-2], " and ".join(parts[-2:])])

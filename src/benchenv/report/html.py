@@ -12,14 +12,13 @@ from markupsafe import Markup
 from benchenv.base.names import count
 from benchenv.base.quantities import figure, size_text
 from benchenv.base.templates import template
-from benchenv.record.model import Advice, Record, Telemetry
+from benchenv.record.model import Advice, Record, Status, Telemetry
 from benchenv.record.series import Point
-from benchenv.record.verdict import verdict
+from benchenv.record.verdict import WORST_FIRST, verdict, worst
 from benchenv.report import plots, wording
 from benchenv.report.charts import Chart, size_charts, trend_charts
 from benchenv.report.subjects import Subject, subjects
 
-_WORST_FIRST = ("failed", "skipped", "passed")
 _SUMMED = ("ecc_corrected", "ecc_uncorrected")
 
 
@@ -38,7 +37,7 @@ def render_html(record: Record, history: Sequence[Record] = ()) -> str:
         lstrip_blocks=True,
         finalize=lambda value: wording.one_line(value) if type(value) is str else value,
     )
-    groups = sorted(subjects(record), key=lambda each: _WORST_FIRST.index(each.status))
+    groups = sorted(subjects(record), key=lambda each: WORST_FIRST.index(each.status))
     charts = [*size_charts(record), *trend_charts(history)]
     return page.render(
         record=record,
@@ -60,18 +59,18 @@ def render_html(record: Record, history: Sequence[Record] = ()) -> str:
 def _claims(subject: Subject) -> list[_Claim]:
     """Generated, checked, built, ran and fast enough."""
     build, absent = subject.build, _Claim("none", "not here")
-    ran = _state(run.status for run in subject.runs)
+    ran = _state([run.status for run in subject.runs])
     return [
         _Claim("passed", "yes") if build and build.generated else absent,
         _Claim(build.check, build.check) if build and build.check != "skipped" else _Claim("none", "not checked"),
         _Claim(build.status, subject.built) if build else absent,
         _Claim(ran, subject.ran + (f": {'; '.join(subject.skips)}" if subject.skips and not subject.launched else "")),
-        _Claim(_state(each.status for each in subject.speed), subject.fast),
+        _Claim(_state([each.status for each in subject.speed]), subject.fast),
     ]
 
 
-def _state(statuses: Iterable[str]) -> str:
-    return min(statuses, key=_WORST_FIRST.index, default="none")
+def _state(statuses: Sequence[Status]) -> str:
+    return worst(statuses) if statuses else "none"
 
 
 def _failures(groups: Sequence[Subject]) -> dict[tuple[str, str], list[tuple[str, wording.Failure]]]:

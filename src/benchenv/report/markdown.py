@@ -124,7 +124,7 @@ def _cluster(record: Record) -> Iterator[str]:
             ("Job", "For", "State", "Script"),
             [(j.id or "", j.name, j.detail or j.state, j.script) for j in record.jobs],
         )
-    results = wording.node_results(record.runs)
+    results = wording.node_results(record)
     alike = wording.like_nodes(record.nodes)
     if results or (alike and record.jobs):
         yield "## Nodes"

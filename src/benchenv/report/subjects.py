@@ -9,6 +9,7 @@ from msgspec import Struct
 from benchenv.base.names import count
 from benchenv.record.model import Advice, Build, Install, Record, Run, Speed, Status
 from benchenv.record.series import setting_text
+from benchenv.record.verdict import NO_INSTALL, statuses_by
 from benchenv.report import wording
 from benchenv.report.wording import Failure, check_failure, failure_of, run_label
 
@@ -22,13 +23,7 @@ class Subject(Struct, frozen=True):
     runs: tuple[Run, ...]
     speed: tuple[Speed, ...] = ()
     advice: tuple[Advice, ...] = ()
-
-    @property
-    def status(self) -> Status:
-        statuses = {run.status for run in self.runs} | ({self.build.status} if self.build else set())
-        statuses |= {"failed"} if self.checked == "failed" else set()
-        statuses |= {each.status for each in self.speed}
-        return "failed" if "failed" in statuses else "passed" if statuses == {"passed"} else "skipped"
+    status: Status = "skipped"
 
     @property
     def launched(self) -> list[Run]:
@@ -152,10 +147,11 @@ def subjects(record: Record) -> list[Subject]:
         runs.setdefault(run.install, []).append(run)
     speed: dict[str, list[Speed]] = {}
     for each in record.speed:
-        speed.setdefault(each.install or "thresholds and baseline", []).append(each)
+        speed.setdefault(each.install or NO_INSTALL, []).append(each)
     advice: dict[str, list[Advice]] = {}
     for one in record.advice:
         advice.setdefault(one.install, []).append(one)
+    statuses = statuses_by(record, "subject")
     return [
         Subject(
             name,
@@ -164,6 +160,7 @@ def subjects(record: Record) -> list[Subject]:
             tuple(runs.get(name, ())),
             tuple(speed.get(name, ())),
             tuple(advice.get(name, ())),
+            statuses.get(name, "skipped"),
         )
         for name in {**runs, **speed}
     ]

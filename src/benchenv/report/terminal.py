@@ -28,7 +28,7 @@ def summary(record: Record, folder: Path) -> str:
     lines += [""] if record.excluded else []
     for subject in groups:
         lines += _failures(subject, folder)
-    lines += map(styled, wording.node_results(record.runs))
+    lines += map(styled, wording.node_results(record))
     lines += [styled(f"Note: {note}", "yellow") for note in record.notes]
     result = verdict(record)
     lines.append(styled(f"{result.word}: {result.reason}", f"bold {STYLES[result.word.lower()]}"))

@@ -10,8 +10,9 @@ from msgspec import Struct
 
 from benchenv.base.names import count
 from benchenv.base.quantities import figure, size_text
-from benchenv.record.model import Advice, Build, Finding, Host, Install, Network, Node, Run, Speed
+from benchenv.record.model import Advice, Build, Finding, Host, Install, Network, Node, Record, Run, Speed
 from benchenv.record.series import key_text, setting_text
+from benchenv.record.verdict import statuses_by
 
 SPEED_WORDS = {"passed": "fast enough", "failed": "failed", "skipped": "not decided"}
 
@@ -198,17 +199,11 @@ def like_nodes(nodes: Iterable[Node]) -> dict[str, list[str]]:
     return alike
 
 
-def node_results(runs: Iterable[Run]) -> list[str]:
+def node_results(record: Record) -> list[str]:
     """Of nodes that were tested one by one: which failed, which were not tested in full, and which passed."""
-    statuses: dict[str, set[str]] = {}
-    for run in runs:
-        if run.node:
-            statuses.setdefault(run.node, set()).add(run.status)
-    groups: dict[str, list[str]] = {"failed": [], "were not tested in full": [], "passed": []}
-    for node, own in statuses.items():
-        groups["failed" if "failed" in own else "were not tested in full" if "skipped" in own else "passed"].append(
-            node
-        )
+    statuses = statuses_by(record, "node")
+    words = {"failed": "failed", "skipped": "were not tested in full", "passed": "passed"}
+    groups = {word: [node for node in statuses if statuses[node] == status] for status, word in words.items()}
     return [f"Nodes that {word}: {', '.join(nodes)}" for word, nodes in groups.items() if nodes]
 
 

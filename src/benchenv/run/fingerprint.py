@@ -4,11 +4,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from benchenv.base import process
+from benchenv.base.errors import BenchenvError
 from benchenv.base.files import file_sha256, is_program
 from benchenv.base.ldd import parse_libraries
+from benchenv.host.modules import environment_after
 from benchenv.record.lock import differences
-from benchenv.record.model import Fingerprint
+from benchenv.record.model import Fingerprint, Install
 
 # Where each package manager keeps the recipe in the prefix.
 _ARCHIVED = ("easybuild/*.eb", ".spack/repos/**/package.py", ".spack/spec.json")
@@ -43,6 +47,19 @@ def drifts(then: Fingerprint, now: Fingerprint) -> Iterator[str]:
         # Which modules had to be loaded depends on the shell. A module that is gone shows when loading fails.
         common = before.keys() & after.keys() if kind == "module" else {*before, *after}
         yield from differences(kind, *({key: side[key] for key in common if key in side} for side in (before, after)))
+
+
+def drifts_since_record(install: Install, env: Mapping[str, str], *, libraries: bool = True) -> list[str]:
+    """Load an install as its record says, and name what differs from its fingerprint, if it has one."""
+    if (then := install.fingerprint) is None:
+        return []
+    try:
+        loaded = environment_after(install.setup, env, install.name)
+    except BenchenvError as error:
+        return [error.cause]
+    paths = (Path(folder, name) for folder in install.folders for name in then.binaries)
+    now = take_fingerprint(Path(install.location), paths, loaded, then.linked)
+    return list(drifts(then, now if libraries else replace(now, libraries=then.libraries)))
 
 
 def _is_own(path: Path, prefix: Path) -> bool:

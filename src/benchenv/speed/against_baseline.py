@@ -42,6 +42,8 @@ def _detail(pair: Pair) -> str:
         for gap in pair.gaps
     ]
     single = ["one sample a side, so judged by the tolerance alone"] if pair.repeats == (1, 1) else []
+    if pair.verdict == "slower" and pair.repeats[0] == 1 < pair.repeats[1]:
+        single = ["the baseline has one run, so its noise is not known"]
     unknown = [f"unconfirmed that both had the same {', '.join(pair.unconfirmed)}"] if pair.unconfirmed else []
     return "; ".join([pair.summary, *gaps, *single, *unknown])
 

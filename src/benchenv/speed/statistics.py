@@ -17,6 +17,8 @@ MAX_REPEATS = 1000
 _POWER = 0.84
 # A value that lies on its limit is within it, whatever the last bit says.
 _SLACK = 1e-9
+# B is slower, whatever the noise, if its best repeat is this many times slower than the worst of A.
+_FAR_APART = 2
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,23 @@ def judge(a: Point, b: Point, better: Direction, allowed: float, tests: int) -> 
         return Judged("faster" if gain > 0 else "slower", _exp(gain), interval)
     if gain - margin >= -allowed:
         return Judged("same", _exp(gain), interval)
+    if _is_slower_at_best(a, b, better, allowed, tests):
+        return Judged("slower", _exp(gain), interval)
     if coarse and gain < -allowed:
         return Judged("undecided", _exp(gain), interval, coarse=True)
     return Judged("undecided", _exp(gain), interval, _repeats_needed(a, b, gain, allowed, tests))
+
+
+def _is_slower_at_best(a: Point, b: Point, better: Direction, allowed: float, tests: int) -> bool:
+    """Whether B's best repeat is slower. Worse repeats widen B's spread, and that must not make B undecided."""
+    best, worst_of_a = (b.max, a.min) if better == "higher" else (b.min, a.max)
+    if abs(a.mean - best) <= RESOLUTION * (1 + 1e-6):
+        return False
+    found = difference(a, Point(b.size, best, best, best, 0.0, b.repeats), better)
+    # With two or three repeats of A, the t quantile is so large that no slowdown would reach it.
+    gap = (logarithm(worst_of_a) - logarithm(best)) * (1 if better == "higher" else -1)
+    apart = gap > max(allowed, math.log(_FAR_APART)) and abs(worst_of_a - best) > RESOLUTION * (1 + 1e-6)
+    return apart or (-found.gain > allowed and -found.gain > found.margin(RISK / tests))
 
 
 def _spreads(a: Point, b: Point) -> tuple[float, float]:

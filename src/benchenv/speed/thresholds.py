@@ -20,7 +20,9 @@ _MISSED = (
 
 
 def judge_thresholds(record: Record, thresholds: Sequence[Threshold], tolerance: float) -> Iterator[Speed]:
-    groups = [each for each in samples_of(record) if not each.series.failed]
+    groups: dict[object, list[Samples]] = {}
+    for samples in (each for each in samples_of(record) if not each.series.failed):
+        groups.setdefault(samples.runs[0].identity, []).append(samples)
     for threshold in thresholds:
         planned: dict[object, list[Run]] = {}
         for run in (run for run in record.runs if not threshold.mismatches(run)):
@@ -33,16 +35,15 @@ def judge_thresholds(record: Record, thresholds: Sequence[Threshold], tolerance:
             yield Speed("", threshold.benchmark, "threshold", status, "no run matches it", _where(threshold))
         for identity, runs in planned.items():
             first, passed = runs[0], sum(run.status == "passed" for run in runs)
-            own = [each for each in groups if each.runs[0].identity == identity]
+            checks = [_judge(threshold, each, tolerance) for each in groups.get(identity, ())]
+            unjudged = Speed(first.install, first.benchmark, "threshold", "skipped", "", place=first.place)
             if passed < len(runs):
+                # The repeats that passed can miss a threshold, but only all of them can meet it.
                 detail = f"not measured in full: {passed} of {count(len(runs), 'run')} passed"
-                yield Speed(first.install, first.benchmark, "threshold", "skipped", detail)
-            elif not own:
-                yield Speed(
-                    first.install, first.benchmark, "threshold", "failed", "it measures nothing", _where(threshold)
-                )
+                yield from [each for each in checks if each.status == "failed"] or [replace(unjudged, detail=detail)]
             else:
-                yield from (_judge(threshold, each, tolerance) for each in own)
+                nothing = replace(unjudged, status="failed", detail="it measures nothing", remedy=_where(threshold))
+                yield from checks or [nothing]
 
 
 def _where(threshold: Threshold) -> str:

@@ -289,7 +289,7 @@ variations:
   - programs: &reductions ["osu_reduce*", "osu_ireduce*", "osu_allreduce*", osu_iallreduce]
     versions: ">=7.1"
     validate: -c -T mpi_int
-  - {programs: osu_fop_latency, validate: -c -i 1 -x 0}
+  - {programs: osu_fop_latency, validate: -c -s fence}  # MVAPICH's copy of 7.5 refuses -x 0
   - {programs: [osu_cas_latency, osu_fop_latency], versions: "<7.4", validate: []}
   - {programs: osu_acc_latency, versions: "<7.1", validate: []}
   - {programs: [osu_nccl_allreduce, osu_nccl_reduce, osu_nccl_alltoall], versions: "<7.1", validate: -c}
@@ -317,10 +317,10 @@ defects:
     programs: osu_fop_latency
     versions: ">=7.4"
     validation: true
-    unless: -i 1 -x 0
+    unless: [-s fence, -i 1 -x 0]
     causes: wrong-results
     summary: the validation of osu_fop_latency races with its own later iterations, under any MPI
-    remedy: Validate with `-c -i 1 -x 0`. If that fails too, the data is really wrong.
+    remedy: Validate with `-c -s fence`. If that fails too, the data is really wrong.
     source: observed with OSU 7.4 and 7.5, Open MPI 4.1.4 and MVAPICH 4.1
 
   - name: atomic-validation-crash
@@ -405,7 +405,7 @@ defects:
 
   - name: nccl-needs-accelerator-option
     programs: ["osu_nccl_all*", osu_nccl_bcast, "osu_nccl_reduce*"]
-    unless: -d cuda
+    unless: [-d cuda]
     causes: [device-buffers-ignored, exit-status, no-output, unknown]
     summary: without `-d cuda`, OSU's NCCL collectives stop or run on host memory
     remedy: Add `-d cuda`.
