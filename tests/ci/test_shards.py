@@ -107,7 +107,7 @@ def test_a_part_never_drops_a_threshold_in_silence(cli):
     assert "line 3 was not judged" in cli("run", "--cell", "install-good").expect(0).stdout
     shards(cli, 2)
     assert "line 3 was not judged" not in cli("report", "all").expect(0).stdout
-    for keys in ("install: slow, ranks: 4", "install: install-slow"):
+    for keys in ("install: slow, nodes: 2", "install: install-slow"):
         configure(["good", "slow"], f"thresholds: {{benchmark: osu_latency, value: 900, {keys}}}")
         assert "no run matches" in cli("run", "--cell", "install-slow").expect(2).stderr
     assert "Did you mean 'slow'?" in cli("matrix").expect(2).stderr

@@ -10,7 +10,6 @@ from benchenv.catalog.metrics import find_metric
 
 # A word of a row, told without the parser: on a line that has only numbers and verdicts.
 ROW = re.compile(r"\s*\d[\d.]*(\s+(-?[\d.]+|-?nan|inf|Pass|Fail|passed|failed))*\s*")
-SAME_TITLE = {"osu_neighbor_alltoallw": "osu_alltoallw"}
 
 
 @pytest.mark.parametrize("option", ["", "-f", "-z", "-c", "-T all"])
@@ -33,7 +32,7 @@ def test_the_output_of_each_binary_is_read_in_full(mvapich, option):
         values = [[value for value in (row.size, *row.metrics.values()) if value is not None] for row in rows]
         assert values == [[float(word) for word in words if not word[-1].isalpha()] for words in printed], text
         assert rows or log.tables[0].ranks == 2, text
-        assert {table.benchmark for table in log.tables} == {SAME_TITLE.get(name, name)}
+        assert {table.benchmark for table in log.tables} == {name}
         assert all(table.complete and all(map(find_metric, table.units)) for table in log.tables), text
         assert {finding.cause for finding in log.findings} <= {"wrong-results"}, text
         assert option != "-T all" or "barrier" in name or log.tables[-1].datatype == "MPI_DOUBLE" or "cas" in name, text

@@ -64,6 +64,8 @@ def test_the_full_profile_accounts_for_every_binary(mvapich):
     [
         ("osu_latency", "-m 1:16 -i 2 -x 1 -T all -z -c", None),
         ("osu_acc_latency", "-m 1:16 -i 2 -x 1 -T all", None),
+        ("osu_allreduce", "-m 1:16 -i 2 -x 1 -T all", None),
+        ("osu_reduce", "-m 1:16 -i 2 -x 1 -T mpi_char", None),
         ("osu_iallreduce", "-m 3:40 -i 2 -x 1 -f", None),
         ("osu_mbw_mr", "-m 1:4 -V", None),
         ("osu_barrier", "-i 2 -x 1 -f -z -c", None),

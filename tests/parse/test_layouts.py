@@ -240,3 +240,19 @@ def test_each_run_of_a_log_has_its_own_network():
     log = parse_log(with_info("Using network IB") + with_info("Using network Socket", "NCCL version 2.21.5+cuda12.5"))
     assert [table.network.name for table in log.tables] == ["IB", "Socket"]
     assert (log.tables[1].versions, content(log)) == ({"nccl": "2.21.5+cuda12.5"}, content(parse_log(nccl() * 2)))
+
+
+@pytest.mark.parametrize(
+    ("title", "heading", "values", "metrics"),
+    [
+        ("Bandwidth", "Bandwidth (MB/s)", "20.50", ["bandwidth"]),
+        ("Multiple Bandwidth / Message Rate", "MB/s  Messages/s", "20.50  500.00", ["bandwidth", "message_rate"]),
+    ],
+)
+def test_later_datatypes_of_osu_7_2_have_bandwidths_under_a_heading_of_latency(title, heading, values, metrics):
+    first = f"# OSU MPI {title} Test v7.2\n# Size  {heading}\n# Datatype: MPI_CHAR.\n4  {values}\n"
+    later = [f"# Datatype: {name}.\n# Size  Avg Latency(us)\n4  {values}\n" for name in ("MPI_INT", "MPI_FLOAT")]
+    tables = parse_log(first + "".join(later)).tables
+    assert [(each.benchmark, list(each.units), len(each.rows)) for each in tables] == [
+        (tables[0].benchmark, metrics, 1)
+    ] * 3

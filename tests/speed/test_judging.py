@@ -53,7 +53,7 @@ def test_a_threshold(run, keys, code, said):
         ("metric: gpu_power, value: 1", "no measure of speed"),
         ("size: 16, value: 1", "is not run at 16 B"),
         ("nodes: 2, value: 1", "no run matches this threshold's nodes"),
-        ("ranks: 4, value: 1", "no run matches this threshold's ranks"),
+        ("ranks: 4, value: 1", "always has 2 ranks"),
         ("install: typo, value: 1", "unknown cell or install 'typo'"),
         ("size: '1:1M', value: 1", "is not run from 1 B to 1 MiB"),
         ("value: fast", "is not a value"),

@@ -53,15 +53,31 @@ def test_1_a_second_log_that_is_slower_still(cli):
     assert "times slower" in cli("compare", good, "slow", "--allow-skips").expect(1).stdout
 
 
-@given(
-    st.lists(st.floats(95, 105), min_size=1, max_size=5), st.floats(10, 100), st.lists(st.floats(0.01, 1), max_size=4)
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ([10_000, 10_200], [6_000, 600]),
+        ([9_900, 10_000, 10_100, 9_950, 10_050], [9_600, *[9_000] * 8, 900]),
+        ([9_900, 10_000, 10_100, 9_950, 10_050], [9_800, *[1_000] * 4]),
+    ],
 )
-def test_1_no_repeat_that_is_slower_still_undoes_a_verdict_of_slower(before, best, shares):
+def test_1_an_outlier_does_not_save_slow_repeats(cli, before, after):
+    cli("compare", bandwidth_logs("a", *before), bandwidth_logs("b", *after), "--allow-skips").expect(1)
+
+
+@given(
+    st.lists(st.floats(95, 105), min_size=1, max_size=5),
+    st.lists(st.floats(40, 105), min_size=1, max_size=6),
+    st.floats(0.01, 1),
+    st.booleans(),
+)
+def test_1_a_repeat_that_is_slower_still_never_undoes_a_verdict_of_slower(before, after, share, added):
     def outcome(values):
         return judge(summary(1, before), summary(1, values), "higher", allowance("higher", 0.05), 20).outcome
 
-    if outcome([best]) == "slower":
-        assert outcome([best, *(best * share for share in shares)]) == "slower"
+    *others, slowest = sorted(after, reverse=True)
+    if outcome(after) == "slower":
+        assert outcome([*(after if added else others), slowest * share]) == "slower"
 
 
 def test_a_threshold_that_is_missed_stays_missed_when_a_repeat_is_lost(cli):
@@ -123,6 +139,15 @@ def test_3_and_4_resume_refuses_another_binary_or_host(cli, monkeypatch, change)
     assert "record" in change or (OUT / "record.json").read_text() == before
 
 
+def test_a_resume_with_other_variables_says_so(cli, monkeypatch):
+    monkeypatch.setenv("UCX_TLS", "rc")
+    cli("run", *stand_in("osu", LATENCY), *ARGS).expect(0)
+    monkeypatch.setenv("UCX_TLS", "tcp")
+    result = cli("run", "--resume").expect(0)
+    assert result.record["installs"][0]["environment"]["UCX_TLS"] == "rc"
+    assert "launched later had UCX_TLS=tcp" in result.stdout
+
+
 def night(day, *all_runs, folder="", hour=2, **more):
     started = f"2026-{day}T{hour:02}:00:00+00:00"
     record = records.record(runs=all_runs, **{"finished": started, **more})
@@ -172,6 +197,20 @@ def test_5_tonight_a_shard_left_no_record(cli, january, tonight):
     assert "this report is partial" in latest(cli, "--partial").expect(0).stdout
 
 
+@pytest.mark.parametrize("other", ["host", "install", "options", "no baseline", None])
+def test_5_only_a_like_run_clears_a_failure(cli, monkeypatch, other):
+    first = ["run", *stand_in("old/build", LATENCY)]
+    cli("baseline", cli(*first, *ARGS).expect(0).out).expect(0)
+    judging = ["--baseline", "benchenv-baseline.json"]
+    cli(*first, "--args", "-m 1:8 -i 9", *judging, "--env", "LATENCY=20", "--out", "nightly/1").expect(1)
+    if other == "host":
+        monkeypatch.setattr(scope, "probe_host", lambda env, real=scope.probe_host: replace(real(env), name="other"))
+    second = ["run", *stand_in("new/build", LATENCY)] if other == "install" else first
+    options = ARGS if other == "options" else ("--args", "-m 1:8 -i 9")
+    cli(*second, *options, *([] if other == "no baseline" else judging), "--out", "nightly/2").expect(0)
+    latest(cli).expect(1 if other else 0)
+
+
 def test_5_an_old_gap_and_a_shard_that_was_run_again_fail_no_good_night(cli):
     shard("01-02", "a", campaign="other options")
     shard("01-03", "a")
@@ -182,15 +221,21 @@ def test_5_an_old_gap_and_a_shard_that_was_run_again_fail_no_good_night(cli):
     latest(cli).expect(0)
 
 
-@pytest.mark.parametrize("harm", ["link", "no record", "empty", "broken link", "log", "folder of logs", "named record"])
+@pytest.mark.parametrize(
+    "harm", ["link", "no record", "empty", "broken link", "log", "folder of logs", "inner log", "named record"]
+)
 def test_6_a_folder_of_results_hides_nothing(cli, harm):
     options = ["run", *stand_in("osu", LATENCY), *ARGS, "--out"]
     cli(*options, "all/good").expect(0)
     Path("all/again").symlink_to("good")
     Path("all/up").symlink_to("..")
     cli("baseline", "all", "--out", "all/baseline.json").expect(0)
-    write(Path("all/notes.txt"), "Nothing failed here.")
-    assert "1 run passed" in cli("report", "all", "--into", "all/report").expect(0).stdout
+    write(Path("all/notes.txt"), "Fixed the Segmentation fault in osu_bw.")
+    write(Path("all/slurm-1.out"), cli("run", *stand_in("broken", "echo Segmentation fault")).expect(1).stdout)
+    Path("all/lost+found").mkdir()
+    shutil.make_archive("all/old", "gztar", "all/good")
+    result = cli("report", "all", "--into", "all/report").expect(0)
+    assert (result.stdout, "slurm-1.out was passed over" in result.stderr) == ("PASSED: 1 run passed\n", True)
 
     save_record(records.record(runs=[records.run("failed", "boom")]), Path("elsewhere"))
     if harm == "no record":
@@ -204,7 +249,8 @@ def test_6_a_folder_of_results_hides_nothing(cli, harm):
     elif harm == "named record":
         shutil.copy("elsewhere/record.json", "all/bad.json")
     else:
-        write(Path("all/bad.log" if harm == "log" else "all/bad/1.log"), osu(validation="Fail"))
+        name = {"log": "bad.log", "inner log": "good/bad.log"}.get(harm, "bad/1.log")
+        write(Path("all", name), osu(validation="Fail"))
     for more in ([], ["--latest"]):
         assert re.search("bad|boom", cli("report", "all", *more).expect(1).stdout)
     cli("baseline", "all", "--out", "b.json").expect(2)
@@ -232,6 +278,12 @@ def test_7_an_option_sets_aside_only_a_threshold_that_could_have_run(cli, keys, 
     assert not said or (said in result.stderr and "benchenv.yaml:1" in result.stderr)
 
 
+def test_7_an_option_that_names_the_installs_of_the_config_leaves_nothing_out(cli):
+    config = "installs: {prefix: osu}\nthresholds: {benchmark: osu_latency, buffers: D D, value: 1}"
+    write(Path("benchenv.yaml"), config)
+    assert "no run matches" in cli("run", *stand_in("osu", LATENCY), *ARGS).expect(2).stderr
+
+
 def test_7_a_threshold_is_held_to_a_placement_that_args_give(cli):
     write(Path("benchenv.yaml"), "thresholds: {benchmark: osu_latency, buffers: D D, value: 1}")
     cli("run", *stand_in("osu", LATENCY.replace("MPI Lat", "MPI-CUDA Lat")), "--args", "-m 1:8 D D").expect(1)
@@ -251,6 +303,7 @@ def test_10_a_bus_bandwidth_that_is_no_measurement(cli, value):
     options = stand_in("tests", f"cat <<'END'\n{text}END", "all_reduce_perf")
     assert "no usable busbw" in cli("run", *options, "--args", "-b 8 -e 32 -f 2").expect(1).stdout
     cli("diagnose", write(Path("a.log"), text)).expect(1)
+    assert "B failed" in cli("compare", write(Path("good.log"), nccl()), "a.log").expect(1).stdout
 
 
 @pytest.mark.parametrize(("body", "code"), [(LATENCY, 0), ("exit 7", 1)])

@@ -84,7 +84,7 @@ def compare(
     if second.record and not (b_only or b is None or names):
         broken = [build for build in second.record.builds if "failed" in (build.status, build.check)]
         failures += tuple(f"B failed to check or build {build.cell}" for build in broken)
-    if failures and not second.series:
+    if failures and all(each.failed for each in second.series) and not _is_comparable(first, second):
         return Comparison(tolerance, (), failures=failures)
     for path, side in ((a, first), (b or a, second)):
         if not side.series:
@@ -96,6 +96,12 @@ def compare(
     gaps += [f"B did not run {text}" for text in second.troubles("skipped")]
     gaps += ["B was stopped before its end"] if second.record and second.record.finished is None else []
     return replace(found, gaps=(*found.gaps, *gaps), failures=failures)
+
+
+def _is_comparable(first: _Side, second: _Side) -> bool:
+    """A failed run can lack the very metric that is compared."""
+    metrics = {name for each in first.series for name in each.main}
+    return any(name in metrics for each in second.series for name in each.main)
 
 
 def write_baseline(
@@ -132,7 +138,8 @@ def _records(paths: Sequence[Source], overlay: Path | None = None, name: str | N
     for path, record in read_records(paths, overlay, name).values():
         if isinstance(record, InputError):
             raise record
-        records[path] = record
+        if record:
+            records[path] = record
     return records
 
 

@@ -1,6 +1,7 @@
 """Find all the results under the paths that a user names."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +10,14 @@ from benchenv.base.errors import InputError
 from benchenv.base.files import walk
 from benchenv.campaign.logs import MAX_FILES, may_be_log
 from benchenv.record.store import FILE_NAME
+from benchenv.report import REPORT_FILES
 
 Source = str | os.PathLike[str]
 
 # What a results folder holds besides its results.
 _INNER_FOLDERS = ("previous", "logs", "jobs", "spack")
+_ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|zip)$")
+LOG_SUFFIXES = (".log", ".out", ".err")
 
 
 class LostRecord(InputError):
@@ -27,10 +31,10 @@ class Found(NamedTuple):
 
 
 def find_results(paths: Sequence[Source]) -> list[Found]:
-    """A folder that holds results folders, and is none itself, stands for them and for the logs beside them."""
+    """A folder stands for all the results folders in it, itself too, and for the logs that lie beside their records."""
     found: dict[str, Found] = {}
     for path in paths:
-        below = [] if is_results_folder(Path(path)) or not Path(path).is_dir() else list(_below(Path(path)))
+        below = list(_below(Path(path))) if Path(path).is_dir() else []
         holds_results = any(is_results_folder(Path(each.path)) for each in below)
         for each in below if holds_results else [Found(path)]:
             found.setdefault(os.path.realpath(each.path), each)
@@ -38,7 +42,8 @@ def find_results(paths: Sequence[Source]) -> list[Found]:
 
 
 def is_results_folder(folder: Path) -> bool:
-    own_files = os.path.lexists(folder / FILE_NAME) or (folder / "resume.json").exists()
+    reports = all((folder / name).exists() for name in REPORT_FILES)
+    own_files = reports or os.path.lexists(folder / FILE_NAME) or (folder / "resume.json").exists()
     return own_files or (folder.is_dir() and any(folder.glob("logs/*/*.result")))
 
 
@@ -60,12 +65,14 @@ def _below(top: Path) -> Iterator[Found]:
     results: set[Path] = set()
     files = 0
     for parent, folders, names in walk(top, refuse):
+        paths = [parent / name for name in names if name != "resume.json" and not _ARCHIVE.search(name)]
+        folders[:] = [name for name in folders if name != "lost+found"]
         if is_results_folder(parent):
             results.add(parent)
             folders[:] = [name for name in folders if name not in _INNER_FOLDERS]
             yield Found(parent)
+            yield from (Found(path, loose=True) for path in paths if path.suffix in LOG_SUFFIXES and path.is_file())
         elif results.isdisjoint(parent.parents):
-            paths = [parent / name for name in names]
             yield from (Found(path, loose=path.exists()) for path in paths if may_be_log(path) or not path.exists())
             if not any(parent.iterdir()):
                 yield Found(parent)

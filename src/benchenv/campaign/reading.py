@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from benchenv._version import __version__
 from benchenv.base.errors import InputError
 from benchenv.base.files import decode, explained
-from benchenv.campaign.folders import Source, find_results, require_record
+from benchenv.campaign.folders import LOG_SUFFIXES, Source, find_results, require_record
 from benchenv.campaign.logs import STDIN, each_log, read_log
 from benchenv.catalog.causes import load_causes
 from benchenv.judge import diagnose
@@ -63,14 +63,17 @@ def read_record(path: Source, overlay: Path | None = None, name: str | None = No
 
 def read_records(
     paths: Sequence[Source], overlay: Path | None = None, name: str | None = None
-) -> dict[str, tuple[Source, Record | InputError]]:
-    """All the results under the paths, by a short name. Plain logs are of the install `name`, or each of its own."""
+) -> dict[str, tuple[Source, Record | InputError | None]]:
+    """All the results under the paths, by a short name. Plain logs are of the install `name`, or each of its own.
+
+    None stands for a file that is named like a log, and holds no results.
+    """
     found = find_results(paths)
-    read: dict[str, tuple[Source, Record | InputError]] = {}
+    read: dict[str, tuple[Source, Record | InputError | None]] = {}
     for label, (path, loose) in zip(short_names([each.path for each in found]), found, strict=True):
         try:
             record = (_read_loose if loose else read_record)(path, overlay, name or label)
-            read |= {label: (path, record)} if record else {}
+            read |= {label: (path, record)} if record or Path(path).suffix in LOG_SUFFIXES else {}
         except InputError as error:
             read[label] = path, error
     return read
@@ -84,6 +87,10 @@ def _read_loose(path: Source, overlay: Path | None, name: str) -> Record | None:
     try:
         log = read_log(os.fspath(path), load_causes(overlay), named=False)
     except NotALog:
+        return None
+    # A note may quote an error, and so does the output of benchenv itself, which ends with the place of its record.
+    quotes = Path(path).suffix not in LOG_SUFFIXES or any(FILE_NAME in line.text for line in log.tail)
+    if quotes and not log.tables:
         return None
     runs = [run for run in _runs(log, name) if run.status != "skipped"]
     return _record_of(runs) if runs else None

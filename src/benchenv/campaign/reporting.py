@@ -75,6 +75,7 @@ def read_results(
     record = merge(newest(records) if latest else records, folders) if records else empty_record()
     record = expectations_of(config, load_catalog(config.site.overlay)).judged(record)
     notes = [f"{error.place}: {error.cause}" for error in unread.values()]
+    notes += [f"{path} was passed over, as it holds no results" for path, each in found.values() if each is None]
     # --partial excuses a cell that is absent, and not a record that cannot be read.
     absent = [run for run in missing if run.benchmark in (NO_RECORD, LOST_RECORD)]
     if partial and absent and not any(Path(error.place).is_file() for error in unread.values()):
@@ -88,10 +89,11 @@ def read_results(
 def _missing(records: Sequence[Record], planned: Sequence[str] | None, built: Sequence[str], latest: bool) -> list[Run]:
     if not latest:
         return missing_runs(records, planned, built)
-    records = of_current_plans(records)
-    stale = stale_cells(records, all_owed=bool(planned))
-    owed = {name: day for name, day in stale.items() if planned is None or name in (*planned, *built)}
-    return [*missing_runs(records, planned, built), *(stale_run(name, day) for name, day in owed.items())]
+    missing = {run.install: run for run in missing_runs(of_current_plans(records), planned, built)}
+    for name, day in stale_cells(records, all_owed=bool(planned)).items():
+        if planned is None or name in (*planned, *built):
+            missing[name] = stale_run(name, day)
+    return list(missing.values())
 
 
 def load_planned(path: Path) -> tuple[list[str], list[str]]:

@@ -29,6 +29,9 @@ _RESULTS = (RESUME_FILE, "logs", JOBS_FOLDER, *REPORT_FILES, EASYBUILD_FILE, FIL
 _MAX_SHARE_OF_TIME = 0.005
 
 
+RESUMED_WITH = "it was resumed with other variables"
+
+
 def now() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="seconds")
 
@@ -96,7 +99,8 @@ class Journal:
             if run.status != "skipped" and run.stage == "run"
         }
         self._redact = redact
-        self._header = cleaned(header, self._redact)
+        resumes = [note for note in (earlier.notes if earlier else ()) if note.startswith(RESUMED_WITH)]
+        self._header = cleaned(replace(header, notes=(*header.notes, *resumes)), self._redact)
         self._out = out
         self._builds: dict[str, Build] = {}
         self._installs = {each.name: each for each in (earlier.installs if earlier else ())}
@@ -130,7 +134,11 @@ class Journal:
 
     def add_install(self, install: Install) -> None:
         stored = cleaned(install, self._redact)
-        self._installs[stored.name] = stored
+        first = self._installs.setdefault(stored.name, stored).environment
+        names = sorted({name for name, _ in first.items() ^ stored.environment.items()})
+        if changes := ", ".join(f"{name}={stored.environment.get(name, '(not set)')}" for name in names):
+            note = f"{RESUMED_WITH} at {now()}, so the runs of {stored.name} that were launched later had {changes}"
+            self._header = replace(self._header, notes=(*self._header.notes, note))
 
     def add_nodes(self, nodes: list[Node]) -> None:
         """Of several views of a node, the one with the most GPUs is kept."""

@@ -73,6 +73,11 @@ def judge_speed(record: Record, saved: Saved, expectations: Expectations) -> Rec
     record = replace(record, speed=saved.missed, advice=())
     for limits in saved.limits or ():
         record = replace(expectations, **msgspec.structs.asdict(limits)).judged(record)
+    # That one call's baseline lacks a benchmark is no gap, if that of another call has it.
+    judged = {(each.install, each.against, each.key, each.place) for each in record.speed if each.measured}
+    gaps = [each for each in record.speed if each.against == "baseline" and not each.measured]
+    filled = {each for each in gaps if (each.install, each.against, each.key, each.place) in judged}
+    record = replace(record, speed=tuple(each for each in record.speed if each not in filled))
     return record if saved.limits else expectations.judged(record)
 
 

@@ -57,13 +57,20 @@ def plan_of(flags: Mapping[str, Any], command: str) -> "Plan":
         config = replace(
             config, thresholds=(), baseline=None, run=replace(config.run, benchmarks=(), tuner=None, tuner_config=None)
         )
-    narrowed = {key for flag, keys in _NARROWING.items() if flags.get(flag) for key in keys}
+    written = load_config(file) if (file := config_file(flags)) else Config()
+    given = {flag for flag in _NARROWING if flags.get(flag)}
+    if written.installs and not written.matrix and _locations(written) <= _locations(config):
+        given -= {"prefix", "module", "spec", "image"}
+    narrowed = {key for flag in given for key in _NARROWING[flag]}
     plan = make_plan(config, selection, flags.get("files", ()), narrowed=narrowed)
-    if plan.expectations.set_aside and (file := config_file(flags)):
-        written = load_config(file)
+    if plan.expectations.set_aside:
         require_known_installs(plan.expectations.set_aside, (written, Selection()), (config, selection))
         require_reachable(plan, written.run)
     return plan
+
+
+def _locations(config: Config) -> set[object]:
+    return {(each.prefix and absolute(each.prefix), each.module, each.spec, each.image) for each in config.installs}
 
 
 def read_flags(flags: Mapping[str, Any], command: str) -> tuple[Config, Selection]:

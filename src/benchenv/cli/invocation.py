@@ -15,7 +15,8 @@ from benchenv.record.model import Command
 
 # These say how to wait and how to end, so they can differ from call to call.
 _OF_THE_CALL = ("out", "resume", "detach", "dry_run")
-_MAY_CHANGE = ("allow_skips", "offline", "max_jobs", "queue_timeout", "account", "qos", "reservation", "slurm_option")
+_MAY_CHANGE: tuple[str, ...] = ("allow_skips", "offline", "baseline", "tolerance")
+_MAY_CHANGE += ("max_jobs", "queue_timeout", "account", "qos", "reservation", "slurm_option")
 _PATHS = ("config", "files", "prefix", "sources", "lock_file", "baseline", "tuner_config")
 
 
@@ -38,6 +39,7 @@ def resumed(command: Command, flags: dict[str, Any]) -> Iterator[tuple[Command, 
         for name, value in first["flags"].items()
     }
     merged = flags | stored | {name: flags[name] for name in given} | {"out": absolute(flags["out"])}
+    merged |= {"baseline": absolute(flags["baseline"])} if "baseline" in given else {}
     here, there = Path.cwd(), Path(_restored(first["folder"]))
     with explained("go to the folder of the first call", there):
         os.chdir(there)

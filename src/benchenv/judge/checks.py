@@ -16,7 +16,7 @@ from benchenv.plan.runs import RunSpec
 from benchenv.record.model import Table
 
 _COLLECTIVE = re.compile("allreduce|allgather|alltoall|barrier|bcast|gather|reduce|scatter")
-_DATATYPE_BYTES = {"MPI_CHAR": 1, "MPI_INT": 4, "MPI_FLOAT": 4, "MPI_DOUBLE": 8}
+_DATATYPE_BYTES = {"MPI_CHAR": 1, "MPI_SIGNED_CHAR": 1, "MPI_INT": 4, "MPI_FLOAT": 4, "MPI_DOUBLE": 8}
 _LARGEST_ELEMENT = 8
 
 
@@ -37,7 +37,9 @@ def _output(spec: RunSpec, log: Log) -> Result:
         return Result("failed", detail, "independent-single-rank-runs")
     # OSU 7.5 prints a fourth datatype, which older versions may lack.
     doubles = ["MPI_DOUBLE"] if request.datatypes and within(tables[0].versions.get(spec.suite.name), ">=7.5") else []
-    missing = [each for each in (*request.datatypes, *doubles) if each not in {table.datatype for table in tables}]
+    # Its reductions take MPI_SIGNED_CHAR in place of MPI_CHAR.
+    printed = {(table.datatype or "").replace("SIGNED_", "") for table in tables}
+    missing = [each for each in (*request.datatypes, *doubles) if each not in printed]
     if missing or len(kinds) < request.tables * len({table.datatype for table in tables}):
         return Result("failed", f"no table for {', '.join(missing) or 'the message rate'}", "incomplete")
     if not all(table.complete for table in tables):

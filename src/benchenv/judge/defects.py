@@ -53,7 +53,7 @@ def _failing_table(log: Log) -> Table | None:
 
 def _datatype(log: Log) -> str | None:
     """Wrong data in a second datatype is not explained by a defect of the first."""
-    wrong = [each.datatype or "" for each in log.tables if each.validation == "failed"]
+    wrong = [(each.datatype or "").replace("SIGNED_", "") for each in log.tables if each.validation == "failed"]
     return " ".join(dict.fromkeys(wrong)) if wrong else None
 
 

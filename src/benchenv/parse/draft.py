@@ -33,6 +33,8 @@ class Draft:
 
     #: The name of each word of a row. None until the heading is seen.
     columns: list[str] | None = None
+    #: For a later table under one title: the columns of the table before it, with their units.
+    previous_columns: dict[str, str] = field(default_factory=dict)
     #: How far the lines before the rows have got, in the order in which a run prints them.
     step: int = -1
     #: Whether it has had its footer, or the next table of its run has begun.

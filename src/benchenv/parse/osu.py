@@ -63,6 +63,8 @@ class OsuReader(Reader):
             own = draft.datatype in (None, datatype[1]) and not draft.rows
             draft = self.before(_DATATYPE_STEP) or (draft if own else self._next_table(line))
             draft.datatype, draft.step = datatype[1], max(draft.step, _DATATYPE_STEP)
+            # Only the first datatype of osu_mbw_mr -V announces its matrix of bandwidths.
+            draft.variant = "bandwidth" if draft.variant and not own else draft.variant
         elif text in _MATRICES:
             (self._next_table(line) if draft.columns else draft).variant = _MATRICES[text]
         elif draft.variant and _WINDOWS.fullmatch(text):
@@ -175,7 +177,9 @@ class OsuReader(Reader):
             return self.start(Draft(SUITE, line.number, buffers="unknown"))
         self.flush(followed=True)
         last.closed = True
-        fresh = Draft(SUITE, line.number)
+        fresh = Draft(
+            SUITE, line.number, previous_columns={name: last.units.get(name, "") for name in last.columns or ()}
+        )
         kept = ("benchmark", "named_by", "title", "variant", "datatype", "buffers", "pairs", "versions", "command")
         return self.start(replace(fresh, **{name: getattr(last, name) for name in (*kept, "programs", "facts")}))
 
@@ -187,6 +191,9 @@ class OsuReader(Reader):
         except ValueError:
             self.found.reject(line, draft or self._next_table(line))
             return
+        if draft and draft.previous_columns and "latency" in columns and "latency" not in draft.previous_columns:
+            # With -T all, OSU 7.1 to 7.3 print a heading of latency over the bandwidths of the later datatypes.
+            columns = draft.previous_columns
         if draft is None and last and last.headless and not last.closed and len(columns) == len(last.columns or ()):
             draft = last
         if draft is None:

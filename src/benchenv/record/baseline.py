@@ -64,4 +64,4 @@ def _trimmed(series: Series) -> Series:
 
 
 def _rounded(point: Point) -> Point:
-    return replace(point, mean=float(f"{point.mean:.7g}"), spread=round(point.spread, 5))
+    return Point(point.size, float(f"{point.mean:.7g}"), point.min, point.max, round(point.spread, 5), point.repeats)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -16,32 +17,73 @@ PAUSE = timedelta(hours=12)
 
 def newest(records: Mapping[str, Record]) -> dict[str, Record]:
     """The records, each with only the entries that still count."""
-    # What the records so far, which are the newer ones, have listed, have carried out, and have skipped.
+    # What the newer records, which come first, have listed and have skipped.
     listed: set[object] = set()
-    carried_out: set[object] = set()
     kinds: set[object] = set()
     skipped_kinds: set[object] = set()
+    retries: dict[object, list[_Attempt]] = {}
     kept: dict[str, Record] = {}
     last = max(records.values(), key=_start, default=None)
     for label, record in sorted(records.items(), key=lambda pair: (_start(pair[1]), pair[0]), reverse=True):
         entries: list[Build | Run] = [*record.builds, *record.runs]
-        slow = {_scope(check) for check in record.speed if check.status == "failed"}
-        counting = set()
-        for entry in (each for each in entries if _identity(each) not in carried_out):
-            if entry.status == "failed" or (isinstance(entry, Run) and not slow.isdisjoint(_scopes(entry))):
+        attempts = list(_attempts(record))
+        counting = {
+            _identity(each.entry)
+            for each in attempts
+            if each.failed and not any(retry.repeats(each) for retry in retries.get(each.subject, ()))
+        }
+        for entry in (each for each in entries if _identity(each) not in listed and each.status != "failed"):
+            # A run that is skipped from the start has no variant, and stands for all its variants.
+            for_all = entry.status == "skipped" and not (isinstance(entry, Run) and entry.variant)
+            if _kind(entry) not in (kinds if for_all else skipped_kinds):
                 counting.add(_identity(entry))
-            elif _identity(entry) not in listed:
-                # A run that is skipped from the start has no variant, and stands for all its variants.
-                for_all = entry.status == "skipped" and not (isinstance(entry, Run) and entry.variant)
-                if _kind(entry) not in (kinds if for_all else skipped_kinds):
-                    counting.add(_identity(entry))
+        for attempt in attempts:
+            retries.setdefault(attempt.subject, []).append(attempt)
         listed.update(map(_identity, entries))
-        carried_out.update(_identity(each) for each in entries if each.status != "skipped")
         kinds.update(map(_kind, entries))
         skipped_kinds.update(_kind(each) for each in entries if each.status == "skipped")
         if counting or not entries:
             kept[label] = _only(record, counting, old=last is not None and _paused(record, last))
     return {label: kept[label] for label in records if label in kept}
+
+
+class _Attempt(NamedTuple):
+    """A build or a run that was carried out, with all that a later one must have in common to take its place."""
+
+    entry: Build | Run
+    #: Its identity, with its install's location in place of the name, and its host if no scheduler chose that.
+    subject: object
+    options: frozenset[str] = frozenset()
+    #: `threshold` and `baseline`, as far as it was judged by them, and as far as it missed them.
+    judged_by: frozenset[str] = frozenset()
+    missed: frozenset[str] = frozenset()
+
+    @property
+    def failed(self) -> bool:
+        return self.entry.status == "failed" or bool(self.missed)
+
+    def repeats(self, earlier: "_Attempt") -> bool:
+        """A new release of benchenv may add to the default options, so more options still count."""
+        judged = self.entry.status == "failed" or self.judged_by >= earlier.missed
+        return judged and self.options >= earlier.options
+
+
+def _attempts(record: Record) -> Iterator[_Attempt]:
+    yield from (_Attempt(build, build.cell) for build in record.builds if build.status != "skipped")
+    locations = {each.name: (each.suite, each.location) for each in record.installs if each.origin != "cell"}
+    checks: dict[object, list[Speed]] = {}
+    for check in (each for each in record.speed if each.status != "skipped"):
+        checks.setdefault(_scope(check), []).append(check)
+    for run in (each for each in record.runs if each.status != "skipped"):
+        own = [check for scope in _scopes(run) for check in checks.get(scope, ())]
+        host = record.host.name if run.scheduler == "local" else None
+        yield _Attempt(
+            run,
+            (locations.get(run.install, run.install), host, *run.identity[1:]),
+            frozenset(run.args),
+            frozenset(check.against for check in own),
+            frozenset(check.against for check in own if check.status == "failed"),
+        )
 
 
 def of_current_plans(records: Sequence[Record]) -> list[Record]:
@@ -63,7 +105,10 @@ def stale_cells(records: Sequence[Record], *, all_owed: bool) -> dict[str, str]:
     `--cell` may try one cell of a whole campaign again. That owes the others only with `all_owed`.
     """
     stale: dict[str, str] = {}
-    for own in _campaigns(records).values():
+    by_plan: dict[object, list[Record]] = {}
+    for (_, builds), own in _campaigns(records).items():
+        by_plan.setdefault((frozenset(_planned(own[0])), builds), []).extend(own)
+    for own in (sorted(each, key=_start) for each in by_plan.values()):
         whole = any(_own(each) == _planned(each) for each in own)
         last = own[-1].share
         if all_owed or (last and last.shard) or not whole:
@@ -151,6 +196,7 @@ def _only(record: Record, identities: set[object], old: bool) -> Record:
     if _own(record) == _planned(record) and verdict(record).word == "INCOMPLETE":
         rest = replace(rest, allow_skips=False)
     if old and subject_names(rest):
-        note = f"results of {record.started[:10]} still count for {', '.join(subject_names(rest))}: none are newer"
+        names = ", ".join(subject_names(rest))
+        note = f"results of {record.started[:10]} still count for {names}: no later run was like them"
         rest = replace(rest, notes=(*rest.notes, note))
     return rest

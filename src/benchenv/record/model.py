@@ -269,6 +269,12 @@ class Run(Struct, frozen=True):
         return self.node or self.partition or ""
 
     @property
+    def args(self) -> tuple[str, ...]:
+        """The benchmark's own options."""
+        starts = [index for index, word in enumerate(self.argv) if word.rpartition("/")[2].startswith(self.benchmark)]
+        return self.argv[starts[0] + 1 :] if starts else ()
+
+    @property
     def identity(self) -> tuple[object, ...]:
         """What its repeats have in common."""
         shape = self.nodes, self.ranks, self.partition, self.node

@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePath
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -36,6 +35,12 @@ class Point(Struct, frozen=True, forbid_unknown_fields=True):
     max: _Amount
     spread: Annotated[float, Meta(ge=0, le=100)]
     repeats: Annotated[int, Meta(ge=1, le=10**9)]
+
+
+class MeasuredPoint(Point, frozen=True):
+    """A point with the value of each repeat, which a baseline does not keep."""
+
+    values: tuple[float, ...] = ()
 
 
 class Curve(Struct, frozen=True, forbid_unknown_fields=True):
@@ -129,7 +134,7 @@ def summary(size: int | None, values: Sequence[float]) -> Point:
     if min(values) == max(values):
         return Point(size, values[0], values[0], values[0], 0.0, len(values))
     spread = math.sqrt(math.fsum((each - middle) ** 2 for each in logs) / (len(logs) - 1))
-    return Point(size, math.exp(middle), min(values), max(values), spread, len(values))
+    return MeasuredPoint(size, math.exp(middle), min(values), max(values), spread, len(values), tuple(values))
 
 
 def logarithm(value: float) -> float:
@@ -197,7 +202,7 @@ class _Context:
             facts += [(install.suite, install.version), ("launcher", install.mpi), ("location", install.location)]
         facts += [(f"{role} library", path) for role, path in run.libraries.items()]
         if run.argv:
-            facts.append(("options", shlex.join(_options(run)) or "(none)"))
+            facts.append(("options", shlex.join(run.args) or "(none)"))
         for table in run.tables:
             facts += table.versions.items()
             facts += [(name.replace("_", " "), str(value)) for name, value in table.settings.items()]
@@ -210,11 +215,6 @@ class _Context:
             facts += [("driver", gpu.driver) for gpu in node.gpus]
         facts.append(("hosts", ", ".join(run.hosts)))
         return ((name, str(value)) for name, value in facts if value)
-
-
-def _options(run: Run) -> Sequence[str]:
-    starts = [index for index, word in enumerate(run.argv) if PurePath(word).name.startswith(run.benchmark)]
-    return run.argv[starts[0] + 1 :] if starts else ()
 
 
 def _measurements(run: Run, context: _Context) -> dict[Key, list[tuple[Table, Row]]]:

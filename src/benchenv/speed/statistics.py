@@ -1,11 +1,11 @@
 """Whether one measurement is slower than another. docs/comparing.md has the method and its error rates."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from benchenv.base.quantities import bound
-from benchenv.record.series import RESOLUTION, Point, logarithm
+from benchenv.record.series import RESOLUTION, MeasuredPoint, Point, logarithm, summary
 
 Outcome = Literal["same", "slower", "faster", "undecided"]
 Direction = Literal["higher", "lower"]
@@ -17,8 +17,9 @@ MAX_REPEATS = 1000
 _POWER = 0.84
 # A value that lies on its limit is within it, whatever the last bit says.
 _SLACK = 1e-9
-# B is slower, whatever the noise, if its best repeat is this many times slower than the worst of A.
+# B is slower, whatever the noise, if most of its repeats are this many times slower than the worst of A.
 _FAR_APART = 2
+_MAX_TRIES = 32
 
 
 @dataclass(frozen=True)
@@ -70,28 +71,44 @@ def judge(a: Point, b: Point, better: Direction, allowed: float, tests: int) -> 
     found = difference(a, b, better)
     gain, margin = found.gain, found.margin(RISK)
     interval = (_exp(gain - margin), _exp(gain + margin)) if found.freedom else None
-    coarse = abs(a.mean - b.mean) <= RESOLUTION * (1 + 1e-6)
-    if abs(gain) > allowed and not coarse and abs(gain) > found.margin(RISK / tests):
+    coarse = _is_one_step(a.mean, b.mean)
+    sure = abs(gain) > allowed and not coarse and abs(gain) > found.margin(RISK / tests)
+    if sure and (gain > 0 or not isinstance(b, MeasuredPoint)):
         return Judged("faster" if gain > 0 else "slower", _exp(gain), interval)
     if gain - margin >= -allowed:
         return Judged("same", _exp(gain), interval)
-    if _is_slower_at_best(a, b, better, allowed, tests):
+    if gain < -allowed and _is_slower_without_outliers(a, b, better, allowed, tests):
         return Judged("slower", _exp(gain), interval)
     if coarse and gain < -allowed:
         return Judged("undecided", _exp(gain), interval, coarse=True)
     return Judged("undecided", _exp(gain), interval, _repeats_needed(a, b, gain, allowed, tests))
 
 
-def _is_slower_at_best(a: Point, b: Point, better: Direction, allowed: float, tests: int) -> bool:
-    """Whether B's best repeat is slower. Worse repeats widen B's spread, and that must not make B undecided."""
-    best, worst_of_a = (b.max, a.min) if better == "higher" else (b.min, a.max)
-    if abs(a.mean - best) <= RESOLUTION * (1 + 1e-6):
-        return False
-    found = difference(a, Point(b.size, best, best, best, 0.0, b.repeats), better)
-    # With two or three repeats of A, the t quantile is so large that no slowdown would reach it.
-    gap = (logarithm(worst_of_a) - logarithm(best)) * (1 if better == "higher" else -1)
-    apart = gap > max(allowed, math.log(_FAR_APART)) and abs(worst_of_a - best) > RESOLUTION * (1 + 1e-6)
-    return apart or (-found.gain > allowed and -found.gain > found.margin(RISK / tests))
+def _is_slower_without_outliers(a: Point, b: Point, better: Direction, allowed: float, tests: int) -> bool:
+    """Whether B is slower as it is, or with its worst repeats made better. Their spread must not save it."""
+    sign = 1 if better == "higher" else -1
+    values = b.values if isinstance(b, MeasuredPoint) else [b.max if sign > 0 else b.min] * min(b.repeats, MAX_REPEATS)
+    best_first = sorted(values, key=lambda value: -sign * value)
+    # With two or three repeats of A, the t quantile is so large that hardly any slowdown would reach it.
+    worst_of_a, middle = a.min if sign > 0 else a.max, best_first[(len(values) - 1) // 2]
+    apart = sign * (logarithm(worst_of_a) - logarithm(middle)) > max(allowed, math.log(_FAR_APART))
+    if apart and not _is_one_step(worst_of_a, middle):
+        return True
+    # The degrees of freedom must not depend on B's spread. Half the risk pays for the several tries.
+    freedom = a.repeats + b.repeats - 2 if a.repeats == 1 else a.repeats - 2 + min(a.repeats, b.repeats)
+    for floor in [*best_first[: 0 : -1 - len(values) // _MAX_TRIES], best_first[0]]:
+        improved = summary(b.size, [sign * max(sign * value, sign * floor) for value in values])
+        found = replace(difference(a, improved, better), freedom=freedom)
+        if -found.gain <= allowed or _is_one_step(a.mean, improved.mean):
+            break
+        if -found.gain > found.margin(RISK / tests / 2):
+            return True
+    return False
+
+
+def _is_one_step(one: float, other: float) -> bool:
+    """Whether two values differ by no more than a step of the last printed digit."""
+    return abs(one - other) <= RESOLUTION * (1 + 1e-6)
 
 
 def _spreads(a: Point, b: Point) -> tuple[float, float]:

@@ -61,7 +61,7 @@ causes:
   - name: no-measurement
     role: effect
     meaning: A value is negative, infinite or not a number, or every value is 0.
-    remedy: The timer gave no usable value. Use more iterations.
+    remedy: If times are 0, use more iterations. Otherwise the timer or the program is broken, so rebuild it and try another node.
 
   - name: wrong-rank-count
     role: effect
@@ -97,8 +97,8 @@ causes:
     role: effect
     meaning: The output stops before the run's end.
     remedy: >-
-      The run hung, was killed, or is still going. Look for the scheduler's messages, and rerun nccl-tests with -T 60 and
-      NCCL_DEBUG=WARN.
+      The run hung, was killed, or is still going. Look for the scheduler's messages. If it is one of nccl-tests,
+      rerun it with -T 60 and NCCL_DEBUG=WARN.
 
   - name: no-output
     role: effect
