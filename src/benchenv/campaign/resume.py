@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec.structs import replace
 
+from benchenv.base.digest import digest_of, pinned
 from benchenv.base.errors import InputError, ToolError
-from benchenv.base.files import file_sha256, read_bytes, sha256, write_atomically
+from benchenv.base.files import file_sha256, read_bytes, write_atomically
 from benchenv.campaign.expectations import Expectations
 from benchenv.campaign.scope import Plan
 from benchenv.config import Threshold
@@ -26,6 +27,12 @@ from benchenv.slurm.job import stored_jobs
 if TYPE_CHECKING:
     from benchenv.recipes.model import Recipe
 RESUME_FILE = "resume.json"
+
+_CONTAINER_FIELDS = ("runtime", "image", "mounts", "options", "path", "program")
+_RUN_FIELDS = (
+    *("profile", "benchmarks", "args", "ranks", "repeat", "timeout", "env", "nodes", "gpus_per_node", "task_per"),
+    *("each_node", "launcher", "pmi", "transport", "fabric", "unset", "sweep", "interleave", "tuner", "tuner_config"),
+)
 
 
 class SpeedLimits(msgspec.Struct, frozen=True):
@@ -87,8 +94,20 @@ def digests(plan: Plan, command: str, recipes: Sequence["Recipe"]) -> dict[str, 
     parts = {
         "the command": command,
         "the cells or their recipes": [(recipe.cell.name, recipe.sha256, recipe.cell.gpu_archs) for recipe in recipes],
-        "the installs": [(each.name, each.location, each.container, each.mpiexec) for each in plan.existing],
-        "the run options": (replace(plan.options, env=env), site.mpiexec_args, site.srun_args),
+        "the installs": [
+            (
+                each.name,
+                each.location,
+                each.container and pinned(each.container, "Container", _CONTAINER_FIELDS),
+                each.mpiexec,
+            )
+            for each in plan.existing
+        ],
+        "the run options": (
+            pinned(replace(plan.options, env=env), "RunOptions", _RUN_FIELDS),
+            site.mpiexec_args,
+            site.srun_args,
+        ),
         "the image files": [_size_and_time(Path(each.container.image)) for each in plan.existing if each.container],
         "the rules of the tuner": plan.options.tuner_config and file_sha256(plan.options.tuner_config),
         "the nodes": (
@@ -100,7 +119,7 @@ def digests(plan: Plan, command: str, recipes: Sequence["Recipe"]) -> dict[str, 
             slurm.constraint,
         ),
     }
-    return {name: sha256(repr(part).encode(errors="replace")) for name, part in parts.items()}
+    return {name: digest_of(part) for name, part in parts.items()}
 
 
 def _size_and_time(image: Path) -> tuple[int, int] | None:

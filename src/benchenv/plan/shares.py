@@ -4,12 +4,17 @@ import fnmatch
 import re
 from collections.abc import Sequence
 
+from benchenv.base.digest import digest_of, pinned
 from benchenv.base.errors import InputError
-from benchenv.base.files import sha256
 from benchenv.base.names import count, place_of, unknown
 from benchenv.config import Config, Existing
 from benchenv.plan.cells import Selection
 from benchenv.record.model import Share
+
+_THRESHOLD_FIELDS = (
+    *("benchmark", "value", "metric", "size", "over", "tolerance"),
+    *("install", "nodes", "ranks", "partition", "buffers"),
+)
 
 
 def install_names(installs: Sequence[Existing]) -> list[str]:
@@ -65,6 +70,7 @@ def share_of(names: Sequence[str], selection: Selection, config: Config) -> Shar
     own = shard_of(own, selection.shard) if selection.shard else own
     run = config.run
     asked: list[object] = [planned, run.profile, run.benchmarks, run.args, run.ranks, run.repeat, run.nodes, run.sweep]
-    asked += [config.thresholds, config.tolerance, config.baseline is None]
+    thresholds = tuple(pinned(each, "Threshold", _THRESHOLD_FIELDS) for each in config.thresholds)
+    asked += [thresholds, config.tolerance, config.baseline is None]
     shard = "/".join(map(str, selection.shard or ())) or None
-    return Share(sha256(repr(asked).encode())[:16], tuple(planned), tuple(own), shard)
+    return Share(digest_of(asked)[:16], tuple(planned), tuple(own), shard)
