@@ -12,7 +12,7 @@ from benchenv.catalog.causes import load_causes
 
 
 def test_every_public_name_exists_and_is_documented():
-    manual = (ROOT / "docs/python.md").read_text()
+    manual = (ROOT / "docs/python-reference.md").read_text()
     assert [name for name in benchenv.__all__ if getattr(benchenv, name) is None or name not in manual] == []
 
 
@@ -36,7 +36,9 @@ def test_the_wheel_works_without_the_checkout(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site/packages/here")
-        assert {"benchenv/py.typed", "benchenv/run/scripts/job.sh.j2"} <= set(wheel.namelist())
+        assert {"benchenv/py.typed", "benchenv/__init__.pyi", "benchenv/schedulers/slurm/job.sh.j2"} <= set(
+            wheel.namelist()
+        )
     code = "import benchenv.cli as cli; print(cli.__file__); cli.main(['generate', '--suite', 'canary,osu'])"
     env = {"PYTHONPATH": str(tmp_path / "site/packages/here")}
     printed = subprocess.check_output([sys.executable, "-c", code], env=env, text=True)

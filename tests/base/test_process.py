@@ -3,8 +3,7 @@ import subprocess
 
 import psutil
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from benchenv.base import process, shell
 

@@ -9,7 +9,7 @@ import pytest
 from support import ROOT, write
 
 from benchenv import check_files
-from benchenv.check.subject import RULES
+from benchenv.check.easyconfig import RULES
 from benchenv.check.worker import MAX_BYTES
 from benchenv.upstream.layout import installed_tree
 

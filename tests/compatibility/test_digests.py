@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchenv import Selection
 from benchenv.config import Config, RunOptions, Threshold
-from benchenv.plan.shares import share_of
+from benchenv.plan.shards import share_of
 from benchenv.record.model import Share
 
 

@@ -10,10 +10,10 @@ import yaml
 from support import ROOT, write
 
 from benchenv import InputError, Selection, load_config, load_record, render_report, verdict
-from benchenv.campaign.reading import read_result
-from benchenv.plan.jobs import work_of
+from benchenv.ci.jobs import ci_work
 from benchenv.record.baseline import load_baseline
 from benchenv.record.lock import load_lock
+from benchenv.results.read import read_result
 
 SAMPLES = Path(__file__).parent / "samples"
 LOADERS = {"record": load_record, "lock": load_lock, "baseline": load_baseline}
@@ -75,7 +75,7 @@ def test_a_record_is_still_reported_and_compared(cli, path):
 
 def test_a_config():
     config = load_config(SAMPLES / "config-1.yaml")
-    assert len(work_of(config, Selection())) == 19
+    assert len(ci_work(config, Selection())) == 19
     assert (config.run.nodes, config.slurm.partitions, config.site.eb_args) == (
         (1, 2),
         {"sm_90": "h100"},

@@ -12,9 +12,9 @@ from support import causes, program, standins, write
 
 from benchenv.catalog import load_catalog
 from benchenv.config import Matrix
+from benchenv.contribute.description import pr_title
 from benchenv.plan.cells import plan_cells
 from benchenv.recipes.easyconfig import render_easyconfig, version_suffix
-from benchenv.recipes.pullrequest import title
 
 pytestmark = pytest.mark.usefixtures("mpiexec")
 
@@ -89,7 +89,7 @@ def test_the_title_is_the_one_that_easybuild_would_make(count):
     toolchains = ("gompi/2025b", "rompi/2025a", "gompi/2023a", "gompi/2022a")
     matrix = Matrix(("rccl-tests", "nccl-tests", "osu"), {}, toolchains, ("none", "cuda", "rocm"))
     cells = plan_cells(matrix, load_catalog()).cells[:count]
-    assert title(list(map(render_easyconfig, cells))) == det_pr_title(list(map(Parsed, cells)))
+    assert pr_title(list(map(render_easyconfig, cells))) == det_pr_title(list(map(Parsed, cells)))
 
 
 def test_a_reviewer_tests_a_contribution_and_publishes_no_secret(cli, tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from support import HERE, ROOT, STATE, causes, program, require, write
 from benchenv.catalog import load_catalog
 from benchenv.catalog.values import within
 from benchenv.config import Site
-from benchenv.host.stack import find_stack
+from benchenv.installs.host_toolchain import find_stack
 
 pytestmark = pytest.mark.usefixtures("mpiexec")
 

@@ -9,7 +9,7 @@ from support import ROOT, causes, standins, write
 from support.spack import needs_spack, rocm_externals, spack
 
 from benchenv.config import Site
-from benchenv.host.stack import find_stack
+from benchenv.installs.host_toolchain import find_stack
 
 pytestmark = [needs_spack, pytest.mark.usefixtures("mpiexec")]
 

@@ -102,7 +102,7 @@ def test_each_fails_with_its_validation_spoiled(install):
     for each in healthy(install):
         spans = {pattern: [found.span(1) for found in re.finditer(pattern, each.output)][-2:] for pattern in harms}
         texts = [replaced(each.output, span, new) for key in harms for span in spans[key] for new in harms[key]]
-        assert texts or not each.spec().request.validation, each
+        assert texts or not each.spec().expected.validation, each
         assert passing(each, texts) == []
         tried += len(texts)
     assert tried > 100

@@ -1,8 +1,7 @@
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from support import shared
 from support.logs import GPU_HOST, judge, nccl, osu, spec
 

@@ -5,8 +5,7 @@ import random
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from support import shared
 from support.logs import INFO, content, nccl, nccl_json, osu, rccl_csv
 

@@ -2,14 +2,15 @@
 
 import pytest
 from support import shared
-from support.logs import GPU_HOST, judge, nccl, osu, spec
+from support.logs import judge, nccl, osu, spec
 from support.programs import capture
 
 from benchenv import diagnose, parse_log
 from benchenv.catalog import load_catalog
 from benchenv.config import RunOptions
-from benchenv.plan.places import Place
-from benchenv.plan.runs import Contents, plan_runs
+from benchenv.installs.contents import Contents
+from benchenv.plan.runs import plan_runs
+from benchenv.schedulers.protocol import Resources
 
 SMOKE = "-m 1:65536 -i 10 -x 2"
 
@@ -17,7 +18,7 @@ SMOKE = "-m 1:65536 -i 10 -x 2"
 def planned(benchmark, version="7.5", accel="cuda", open_mpi=True, args=None, nodes=1):
     contents = Contents(load_catalog().suite("osu"), version, accel, [benchmark], open_mpi=open_mpi)
     options = RunOptions(benchmarks=(benchmark,), args=args and tuple(args.split()))
-    return plan_runs(contents, options, GPU_HOST, [Place(nodes, 8, 4)])[0]
+    return plan_runs(contents, options, [Resources(nodes, 8, 4)])[0]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,7 @@ def test_a_step_is_given_in_bytes(step):
 
 def test_rccl_tests_on_host_memory():
     run = spec("all_reduce_perf", "-b 8 -e 32 -f 2 -Y host", "rccl-tests")
-    assert run.request.buffers == "host"
+    assert run.expected.buffers == "host"
     assert "buffers" not in [check.name for check in judge(run, nccl()).checks]
 
 

@@ -1,12 +1,13 @@
 import pytest
 from msgspec.structs import replace
-from support.logs import GPU_HOST, HOST, spec
+from support.logs import GPU_HOST, HOST, on_host, spec
 
 from benchenv import InputError
 from benchenv.catalog import load_catalog
 from benchenv.config import RunOptions
-from benchenv.plan.places import Place
-from benchenv.plan.runs import Contents, plan_runs
+from benchenv.installs.contents import Contents
+from benchenv.plan.runs import plan_runs
+from benchenv.schedulers.protocol import Resources
 
 ONE_GPU = replace(GPU_HOST, gpus=GPU_HOST.gpus[:1])
 
@@ -68,7 +69,7 @@ def test_what_does_not_fit_is_skipped_with_a_reason(benchmark, settings, reason)
 @pytest.mark.parametrize("named", [(), ("osu_latency", "osu_allreduce")])
 def test_a_benchmark_that_the_install_lacks_is_not_passed_over(named):
     contents = Contents(load_catalog().suite("osu"), "7.5", "none", ["osu_latency"])
-    runs = plan_runs(contents, RunOptions(benchmarks=named), HOST)
+    runs = plan_runs(contents, RunOptions(benchmarks=named), on_host(HOST, contents.accel))
     skips = {run.benchmark.name: run.skip for run in runs}
     assert (skips["osu_latency"], skips["osu_allreduce"]) == ("", "not in this install")
 
@@ -86,12 +87,12 @@ def test_a_benchmark_that_the_install_lacks_is_not_passed_over(named):
     ],
 )
 def test_osu_sizes(args, sizes):
-    assert spec("osu_latency", args).request.sizes == sizes
+    assert spec("osu_latency", args).expected.sizes == sizes
 
 
 def test_nccl_sizes():
-    assert spec("reduce_perf", "-b 1K -e 4k -f 2", suite="nccl-tests").request.sizes == (1024, 2048, 4096)
-    assert spec("reduce_perf", "-b 8 -e 2M", suite="nccl-tests").request.sizes == (8, 8 + 2**20)
+    assert spec("reduce_perf", "-b 1K -e 4k -f 2", suite="nccl-tests").expected.sizes == (1024, 2048, 4096)
+    assert spec("reduce_perf", "-b 8 -e 2M", suite="nccl-tests").expected.sizes == (8, 8 + 2**20)
 
 
 @pytest.mark.parametrize(
@@ -105,13 +106,13 @@ def test_sizes_that_would_be_misread_or_never_end_are_refused(suite, benchmark, 
 
 def on_cluster(benchmark, nodes, suite="osu", accel="cuda", **options):
     contents = Contents(load_catalog().suite(suite), None, accel, [benchmark])
-    places = [Place(number, 64, 4, on_cluster=True) for number in nodes]
-    return plan_runs(contents, RunOptions(benchmarks=(benchmark,), **options), HOST, places)
+    places = [Resources(number, 64, 4, "slurm") for number in nodes]
+    return plan_runs(contents, RunOptions(benchmarks=(benchmark,), **options), places)
 
 
 def test_point_to_point_gets_all_four_placements_of_its_buffers():
     runs = on_cluster("osu_bw", [2])
-    assert [(" ".join(run.args).partition("-c ")[2], run.request.buffers) for run in runs] == [
+    assert [(" ".join(run.args).partition("-c ")[2], run.expected.buffers) for run in runs] == [
         ("-d cuda D D", "cuda"),
         ("-d cuda H D", "cuda"),
         ("-d cuda D H", "cuda"),

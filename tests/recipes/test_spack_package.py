@@ -12,7 +12,7 @@ from support import ROOT, program
 from benchenv import InputError, Selection, make_plan
 from benchenv.build.spack_concrete import dependencies, lacking_features
 from benchenv.catalog import load_catalog
-from benchenv.check.spack import _style
+from benchenv.check.spack_rules import _style
 from benchenv.recipes import render_recipe
 from benchenv.recipes.spack_environment import spec_of
 from benchenv.recipes.spack_package import package_name, package_path, spack_range

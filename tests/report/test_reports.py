@@ -3,8 +3,7 @@ from xml.etree import ElementTree
 
 import click
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from markdown_it import MarkdownIt
 from support.records import build, record, run
 

@@ -2,10 +2,13 @@
 
 from benchenv.catalog import load_catalog
 from benchenv.config import RunOptions
+from benchenv.installs.contents import Contents
 from benchenv.judge import judge_run
 from benchenv.parse import parse_log
-from benchenv.plan.runs import Contents, plan_runs
+from benchenv.plan.resources import local_resources
+from benchenv.plan.runs import plan_runs
 from benchenv.record.model import Gpu, Host
+from benchenv.schedulers import LocalScheduler
 
 INFO = "node1:7:7 [0] NCCL INFO "
 HOST = Host("node1", "Linux", "zen3", 8)
@@ -63,10 +66,15 @@ def nccl(sizes=(8, 16, 32), ranks=(0, 1), wrong="0", footer="0 OK"):
     return nccl_layout("", places, [(size, half, half) for size in sizes], 1.25, footer)
 
 
+def on_host(host, accel):
+    (node,) = LocalScheduler(host).list_nodes().nodes
+    return [local_resources(node, accel, None)]
+
+
 def spec(benchmark, args=None, suite="osu", accel="none", host=HOST, version=None, **options):
     contents = Contents(load_catalog().suite(suite), version, accel, [benchmark])
     words = None if args is None else tuple(args.split())
-    return plan_runs(contents, RunOptions(benchmarks=(benchmark,), args=words, **options), host)[0]
+    return plan_runs(contents, RunOptions(benchmarks=(benchmark,), args=words, **options), on_host(host, accel))[0]
 
 
 def judge(run, text, exit_status=0, stopped_by=None):

@@ -6,10 +6,10 @@ from functools import cache
 
 from benchenv.catalog import load_catalog
 from benchenv.config import RunOptions
-from benchenv.plan.places import Place
-from benchenv.plan.runs import Contents, plan_runs
+from benchenv.installs.contents import Contents
+from benchenv.plan.runs import plan_runs
+from benchenv.schedulers.protocol import Resources
 from support import shared
-from support.logs import HOST
 
 OSU_INSTALLS = [f"osu-{version}-none" for version in ("5.9", "6.2", "7.1-1", "7.4")]
 OSU_INSTALLS += [f"osu-{version}-cuda" for version in ("5.9", "7.0.1", "7.1-1", "7.2", "7.3", "7.4", "7.5")]
@@ -36,7 +36,7 @@ class Capture:
         suite, version = load_catalog().suite(self.suite), self.version if known_version else None
         contents = Contents(suite, version, self.accel, [self.benchmark], open_mpi=open_mpi)
         options = {"args": self.args, "ranks": self.processes, **options}
-        return plan_runs(contents, RunOptions(benchmarks=(self.benchmark,), **options), HOST, [Place(1, 64, 64)])[0]
+        return plan_runs(contents, RunOptions(benchmarks=(self.benchmark,), **options), [Resources(1, 64, 64)])[0]
 
 
 @cache

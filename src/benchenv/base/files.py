@@ -1,6 +1,5 @@
 """Reading and writing files, with failures turned into messages."""
 
-import codecs
 import fcntl
 import hashlib
 import os
@@ -17,29 +16,36 @@ SCRATCH_SUFFIX = ".tmp"
 
 @contextmanager
 def explained(action: str, path: Path) -> Iterator[None]:
-    """Report an OSError as `path: cannot <action>: reason`."""
+    """Report an OSError or a MemoryError as `path: cannot <action>: reason`."""
     try:
         yield
     except OSError as error:
         raise InputError(f"cannot {action}: {error.strerror or error}", place=str(path)) from None
+    except MemoryError:
+        fix = "Try again on a host with more memory, or with a higher `ulimit -v`."
+        raise InputError(f"cannot {action}: there is not enough memory", place=str(path), fix=fix) from None
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
+    """A file that is too large is refused unread. A pipe has no size, so it is read up to the limit."""
+    data = bytearray()
     with explained("read it", path), path.open("rb") as stream:
-        data = stream.read(limit + 1)
-    if len(data) > limit:
-        raise InputError(f"the file is larger than the limit of {limit // 2**20} MiB", place=str(path))
-    return data
+        size = os.fstat(stream.fileno()).st_size
+        if size and size <= limit:
+            return stream.read(size)
+        while max(size, len(data)) <= limit:
+            if not (block := stream.read(2**20)):
+                return bytes(data)
+            data += block
+    raise InputError(f"the file is larger than the limit of {limit // 2**20} MiB", place=str(path))
 
 
-def decode(data: bytes) -> str:
-    """Decode text as editors save it: UTF-8, with or without a BOM, UTF-16, or else Windows-1252."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+def read_text(path: Path, limit: int) -> str:
+    """Read text as editors save it: UTF-8 or UTF-16, or else Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    with explained("read it", path):
+        return UnicodeDammit(read_bytes(path, limit), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def make_dir(path: Path) -> None:
@@ -75,7 +81,7 @@ def write_atomically(path: Path, content: str | bytes, *, executable: bool = Fal
 
 
 @contextmanager
-def in_turn(folder: Path) -> Iterator[None]:
+def folder_lock(folder: Path) -> Iterator[None]:
     """Wait for any other benchenv that is updating a file in this folder."""
     make_dir(folder)
     with explained("write there", folder):

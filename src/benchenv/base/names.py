@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Mapping
-from typing import TypeVar
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from benchenv.base.errors import InputError
 
 T = TypeVar("T")
 
 _LISTED_AT_MOST = 16
+_HOSTS_BY_NAME = 8
 
 
 class Name(str):
@@ -58,6 +61,16 @@ def lookup(kind: str, typed: str, choices: Mapping[str, T]) -> T:
     raise unknown(kind, typed, choices)
 
 
+def as_tuple(values: Any) -> tuple[Any, ...]:
+    """One name or path stands for a list of one."""
+    return (values,) if isinstance(values, str | int | os.PathLike) else tuple(values or ())
+
+
+def split_names(values: Iterable[object], option: str) -> tuple[str, ...]:
+    """The values of an option that can be repeated, and that takes a list with commas."""
+    return tuple(Name(part, option) for value in values for part in str(value).split(","))
+
+
 def names_part(typed: str, name: str) -> bool:
     """`gompi/2025b` is a part of `canary-1.0-gompi-2025b`."""
     return typed.strip().casefold().replace("/", "-") in name.casefold().replace("/", "-")
@@ -70,3 +83,12 @@ def clip(text: str, length: int) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def host_list(hosts: Sequence[str]) -> str:
+    """A few hosts by name, and many as ranges such as n[01-64], which srun and pdsh take too."""
+    if len(hosts) <= _HOSTS_BY_NAME or not all(re.fullmatch(r"[\w.-]+", host) for host in hosts):
+        return ", ".join(hosts)
+    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
+
+    return str(NodeSet(",".join(hosts), resolver=RESOLVER_NOGROUP))

@@ -40,3 +40,6 @@ class PatternSet:
         """The positions of the patterns that are found in `text`, in order."""
         found = self._set.Match(text)
         return sorted(found) if found else []
+
+
+pattern_set = lru_cache(maxsize=8)(PatternSet)

@@ -3,10 +3,12 @@
 The target type decides what a scalar means, not YAML's guess, so `7.10` stays `7.10` and `no` stays `no`.
 """
 
+import os
 import re
 import shlex
 import types
 import typing
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -15,7 +17,7 @@ import msgspec
 import yaml
 
 from benchenv.base.errors import InputError
-from benchenv.base.files import absolute, decode, read_bytes
+from benchenv.base.files import absolute, read_text
 from benchenv.base.names import Name, lookup, suggest
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -31,11 +33,11 @@ Text = Annotated[str, "located"]
 #: A folder that exists.
 Folder = Annotated[Path, "folder"]
 #: A program: a name to look up on PATH, or a path.
-Command = Annotated[str, "command"]
+ProgramName = Annotated[str, "command"]
 #: A container image: a name in a registry, or a path.
 Image = Annotated[str, "image"]
 
-# The data that ships with benchenv is known to be shallow, which saves reading it twice.
+# The data that ships with benchenv is shallow UTF-8, which saves a pass over it and a slow import.
 _OWN = Path(__file__).parents[1]
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -43,7 +45,7 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 def load(path: Path, model: type[S], base: Path | None = None) -> S:
     """Paths in the file start at `base`, or else at its folder."""
-    text = decode(read_bytes(path, MAX_BYTES))
+    text = path.read_text("utf-8") if path.is_relative_to(_OWN) else read_text(path, MAX_BYTES)
     # Text pasted from a web page has no-break spaces where YAML needs plain ones.
     if "\xa0" in text:
         text = re.sub(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda blanks: " " * len(blanks[0]), text)
@@ -51,6 +53,20 @@ def load(path: Path, model: type[S], base: Path | None = None) -> S:
     if root is None or _is_null(root):
         raise InputError("the file has no settings", place=str(path), fix="Fill it in, or remove it.")
     return typing.cast(S, _Reader(path, base or path.parent).read(root, model, ""))
+
+
+def convert(mapping: Mapping[str, Any], model: type[S]) -> S:
+    """Read Python values as if they had been written in a file in the current folder."""
+    try:
+        plain = msgspec.to_builtins(mapping, enc_hook=_plain_value)
+        root = yaml.representer.SafeRepresenter(sort_keys=False).represent_data(plain)
+    except (TypeError, RecursionError, yaml.YAMLError):
+        raise InputError("only text, numbers, paths, lists and mappings can be read", place="config") from None
+    return typing.cast(S, _Reader(Path("config"), Path()).read(root, model, ""))
+
+
+def _plain_value(value: Any) -> Any:
+    return dict(value) if isinstance(value, Mapping) else str(os.fspath(value))
 
 
 def split_words(text: str, place: str) -> tuple[str, ...]:
@@ -101,16 +117,9 @@ def _kind(hint: Any) -> tuple[str, Any, tuple[Any, ...]]:
     origin, args = typing.get_origin(hint), typing.get_args(hint)
     if origin is Annotated and isinstance(args[1], str):
         return args[1], hint, args
-    kind = (
-        origin.__name__
-        if origin in (tuple, dict)
-        else "struct"
-        if is_struct(hint)
-        else "path"
-        if hint is Path
-        else "plain"
-    )
-    return kind, hint, args
+    if origin in (tuple, dict):
+        return origin.__name__, hint, args
+    return "struct" if is_struct(hint) else "path" if hint is Path else "plain", hint, args
 
 
 @cache
@@ -175,8 +184,9 @@ class _Reader:
                     merged = self.entries(other, key, fold, depth + 1) | merged
                 continue
             if text in found:
-                first = found[text][0].start_mark.line + 1
-                raise InputError(f"duplicate key {text!r}, first on line {first}", place=self.place(name, key))
+                mark = found[text][0].start_mark
+                first = f", first on line {mark.line + 1}" if mark else ""
+                raise InputError(f"duplicate key {text!r}{first}", place=self.place(name, key))
             found[text] = name, value
         return merged | found
 

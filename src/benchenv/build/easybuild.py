@@ -9,23 +9,31 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from benchenv.base import process, shell
+from benchenv.base import process
 from benchenv.base.errors import ToolError
-from benchenv.base.files import explained, file_sha256, write_atomically
+from benchenv.base.files import explained, file_sha256
 from benchenv.base.names import count
 from benchenv.build.eb import Eb, Surveyed
 from benchenv.build.failures import explain_failure
-from benchenv.build.protocol import Installed, Runner, When, failed, run_build, skipped
+from benchenv.build.protocol import (
+    BuiltInstall,
+    PackageManager,
+    When,
+    binaries_missing,
+    failed,
+    not_built,
+    run_build,
+    skipped,
+    tools_missing,
+)
 from benchenv.build.stamp import STAMP_FILE, Stamp, install_state, lacking, read_stamp
-from benchenv.catalog import Accel
-from benchenv.catalog.causes import Causes
+from benchenv.catalog.cell import Cell
 from benchenv.catalog.gpus import ARCHS_OPTION
-from benchenv.host.modules import Modules
-from benchenv.host.stack import Stack, build_environment
-from benchenv.plan.cells import Cell
+from benchenv.installs.host_toolchain import Stack, build_environment
+from benchenv.installs.modules import Modules
 from benchenv.recipes.model import Recipe
 from benchenv.record.lock import Resolved
-from benchenv.record.model import Build, Finding, Host
+from benchenv.record.model import Build, Finding
 from benchenv.record.privacy import is_secret
 
 
@@ -38,86 +46,78 @@ class _Answer(msgspec.Struct, frozen=True):
 
 
 @dataclass
-class EasyBuild:
+class EasyBuild(PackageManager):
     eb: Eb
-    host: Host
-    #: What the host toolchain has for each accelerator that a host cell uses.
-    stacks: Mapping[Accel, Stack]
-    causes: Causes
-    offline: bool = False
-    robot: bool = False
-    runner: Runner | None = None
-    tools: dict[str, str] = field(default_factory=dict)
-    _places: dict[str, Surveyed] = field(default_factory=dict)
+    _surveyed: dict[str, Surveyed] = field(default_factory=dict)
 
     def survey(self, recipes: Sequence[Recipe], out: Path) -> None:
         survey = self.eb.survey([recipe.location(out) for recipe in recipes], resolve=not self.robot)
         self.tools = {"easybuild": survey.easybuild, "modules": survey.modules_tool}
-        self._places = survey.cells
+        self._surveyed = survey.cells
 
-    def build(self, recipe: Recipe, entry: Build, out: Path, when: When) -> tuple[Build, Installed | None]:
-        place = self._places[str(recipe.location(out))]
-        stack = self.stacks[recipe.cell.accel] if recipe.cell.toolchain.is_host else Stack()
-        if place.error:
-            return failed(replace(entry, step="parse"), *explain_failure(recipe, place.error, None, self.causes)), None
-        entry = replace(entry, module=place.module)
+    def build(self, recipe: Recipe, entry: Build, out: Path, when: When) -> tuple[Build, BuiltInstall | None]:
+        surveyed = self._surveyed[str(recipe.location(out))]
+        stack = self.stack_of(recipe.cell)
+        if surveyed.error:
+            return failed(
+                replace(entry, step="parse"), *explain_failure(recipe, surveyed.error, None, self.causes)
+            ), None
+        entry = replace(entry, module=surveyed.module)
         inputs = None if when == "never" or stack.missing else self._inputs(recipe.cell, stack)
-        state = install_state(recipe, place, inputs)
-        lacks_modules = bool(place.missing) and (when == "never" or not self.robot)
+        state = install_state(recipe, surveyed, inputs)
+        lacks_modules = bool(surveyed.missing) and (when == "never" or not self.robot)
 
-        if state == "current" and when != "always" and not place.missing and (when == "never" or not stack.missing):
+        if state == "current" and when != "always" and not surveyed.missing and (when == "never" or not stack.missing):
             entry = replace(entry, status="passed", reused=True, reason="")
         elif state == "foreign" and when != "always":
-            reason = f"{place.module} is installed from another easyconfig"
+            reason = f"{surveyed.module} is installed from another easyconfig"
             remedy = (
-                f"Test it as it is with `benchenv run --module {place.steps[-1][1]}`, or replace it with --rebuild."
+                f"Test it as it is with `benchenv run --module {surveyed.steps[-1][1]}`, or replace it with --rebuild."
             )
             entry = skipped(entry, "module-exists", reason, remedy)
         elif when == "never":
             changed = "the installed module differs from this recipe" if state == "outdated" else "it is not installed"
-            entry = skipped(entry, "not-built", changed, "Run `benchenv build` with the same selection first.")
+            entry = not_built(entry, changed)
         elif stack.missing:
-            remedy = "; ".join(f"{name}: {advice}" for name, advice in stack.missing.items()) + "."
-            entry = replace(entry, missing=tuple(stack.missing))
-            entry = skipped(entry, "tool-missing", f"missing {', '.join(stack.missing)}", remedy)
+            entry = tools_missing(entry, stack.missing)
         elif lacks_modules:
-            entry = replace(entry, missing=place.robot or place.missing)
-            entry = skipped(entry, "dependency-missing", f"missing {', '.join(place.missing)}", _robot_advice(place))
+            entry = replace(entry, missing=surveyed.robot or surveyed.missing)
+            entry = skipped(
+                entry, "dependency-missing", f"missing {', '.join(surveyed.missing)}", _robot_advice(surveyed)
+            )
         else:
-            entry = self._run_eb(recipe, entry, out, place, stack)
+            entry = self._run_eb(recipe, entry, out, surveyed, stack)
         if entry.status != "passed":
             return entry, None
-        stamp = read_stamp(Path(place.prefix))
+        stamp = read_stamp(Path(surveyed.prefix))
         entry = replace(entry, gpu_archs=stamp.gpu_archs if stamp else ())
-        return entry, self.place_of(recipe, out)
+        return entry, self.install_of(recipe, out)
 
-    def place_of(self, recipe: Recipe, out: Path) -> Installed:
+    def install_of(self, recipe: Recipe, out: Path) -> BuiltInstall:
         """Where the cell is or will be."""
-        place, cell = self._places[str(recipe.location(out))], recipe.cell
-        modules = Modules(self.eb.modules_tool, place.steps, self.eb.env.get("MODULEPATH", ""))
-        return Installed(
-            Path(place.prefix), lambda: modules, self.stacks[cell.accel].mpiexec if cell.toolchain.is_host else None
-        )
+        surveyed, cell = self._surveyed[str(recipe.location(out))], recipe.cell
+        modules = Modules(self.eb.modules_tool, surveyed.steps, self.eb.env.get("MODULEPATH", ""))
+        return BuiltInstall(Path(surveyed.prefix), lambda: modules, self.stack_of(cell).mpiexec)
 
-    def locate(self, recipe: Recipe, out: Path) -> Installed | None:
-        install = self.place_of(recipe, out)
+    def locate(self, recipe: Recipe, out: Path) -> BuiltInstall | None:
+        install = self.install_of(recipe, out)
         if stamp := read_stamp(install.prefix):
             return replace(install, settings=_lockable(stamp.inputs))
-        return install if Path(self._places[str(recipe.location(out))].module_file).is_file() else None
+        return install if Path(self._surveyed[str(recipe.location(out))].module_file).is_file() else None
 
     def resolve(self, recipes: Sequence[Recipe], out: Path) -> list[Resolved]:
         survey = self.eb.survey([recipe.location(out) for recipe in recipes], resolve=False, lock=True)
         resolved = []
         for recipe in recipes:
-            place, cell = survey.cells[str(recipe.location(out))], recipe.cell
-            stack = self.stacks[cell.accel] if cell.toolchain.is_host else Stack()
-            if problem := place.error or (stack.missing and f"missing {', '.join(stack.missing)}"):
+            surveyed, cell = survey.cells[str(recipe.location(out))], recipe.cell
+            stack = self.stack_of(cell)
+            if problem := surveyed.error or (stack.missing and f"missing {', '.join(stack.missing)}"):
                 raise ToolError(
                     f"cannot resolve {cell.name}: {problem}", fix="Check site.robot_paths, and `benchenv doctor`."
                 )
             inputs = self._inputs(cell, stack)
             archs = tuple(filter(None, inputs["gpu_archs"].split(","))) or cell.default_archs
-            resolved.append(Resolved(place.easyconfigs, {"easybuild": survey.easybuild}, archs, _lockable(inputs)))
+            resolved.append(Resolved(surveyed.easyconfigs, {"easybuild": survey.easybuild}, archs, _lockable(inputs)))
         return resolved
 
     def collect_sources(self, recipes: Sequence[Recipe], out: Path, folder: Path) -> None:
@@ -133,9 +133,8 @@ class EasyBuild:
         """The matrix's architectures, or else EasyBuild's, or else for the host toolchain those of its GPUs."""
         if cell.accel == "none":
             return ""
-        here = sorted({gpu.architecture for gpu in self.host.gpus if gpu.accel == cell.accel and gpu.architecture})
         configured = self.eb.settings.get(ARCHS_OPTION[cell.accel], "").replace(" ", "")
-        return ",".join(cell.gpu_archs) or configured or (",".join(here) if cell.toolchain.is_host else "")
+        return ",".join(cell.gpu_archs) or configured or ",".join(self.host_archs(cell))
 
     def _inputs(self, cell: Cell, stack: Stack) -> dict[str, str]:
         hooks = self.eb.settings.get("hooks")
@@ -143,7 +142,7 @@ class EasyBuild:
         inputs |= cell.given.patches if cell.given else {}
         return inputs | {name: self.eb.settings.get(name, "") for name in ("optarch", "rpath")} | stack.found
 
-    def _run_eb(self, recipe: Recipe, entry: Build, out: Path, place: Surveyed, stack: Stack) -> Build:
+    def _run_eb(self, recipe: Recipe, entry: Build, out: Path, surveyed: Surveyed, stack: Stack) -> Build:
         cell = recipe.cell
         folder = Path("logs", cell.name)
         with explained("write there", out / folder):
@@ -155,9 +154,7 @@ class EasyBuild:
         argv += [str(recipe.location(out)), *(["--robot"] if self.robot else [])]
 
         settings = {name: value for name, value in self.eb.env.items() if _shapes_build(name, value)} | extra
-        script = shell.script(f"Builds {cell.name} again.", shell.exports(settings), argv)
-        write_atomically(out / folder / "build.sh", script, executable=True)
-        entry, status = run_build(entry, argv, {**self.eb.env, **extra}, out, folder, self.runner)
+        entry, status = run_build(entry, argv, {**self.eb.env, **extra}, settings, out, self.runner)
         if status is None:
             return entry
         answer = msgspec.json.decode(answer_file.read_bytes(), type=_Answer) if answer_file.exists() else _Answer()
@@ -165,12 +162,11 @@ class EasyBuild:
             message = answer.error or f"eb ended with status {status}"
             findings = explain_failure(recipe, message, out / folder / "build.log", self.causes)
             return failed(replace(entry, step=answer.step), *findings)
-        if not answer.stamped or not Path(place.module_file).is_file():
+        if not answer.stamped or not Path(surveyed.module_file).is_file():
             remedy = "Turn off the EasyBuild setting that skips steps, such as module-only, stop or extended-dry-run."
             return failed(entry, Finding("nothing-built", "error", "eb exited 0 without building the cell", remedy))
-        if absent := lacking(recipe, Path(place.prefix)):
-            evidence = f"the install lacks {', '.join(absent)}"
-            return failed(entry, Finding("binaries-missing", "error", evidence, "Look for warnings in the log."))
+        if absent := lacking(recipe, Path(surveyed.prefix)):
+            return binaries_missing(entry, absent)
         return replace(entry, status="passed", reason="")
 
     def _request(self, recipe: Recipe, stack: Stack) -> dict[str, Any]:
@@ -198,7 +194,7 @@ def _lockable(inputs: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in settings.items() if value}
 
 
-def _robot_advice(place: Surveyed) -> str:
-    if not place.robot:
+def _robot_advice(surveyed: Surveyed) -> str:
+    if not surveyed.robot:
         return "Extend MODULEPATH, or add the missing easyconfigs to site.robot_paths and use --robot."
-    return f"Extend MODULEPATH, or let --robot build {count(len(place.robot), 'module')} first."
+    return f"Extend MODULEPATH, or let --robot build {count(len(surveyed.robot), 'module')} first."

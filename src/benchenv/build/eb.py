@@ -18,8 +18,8 @@ from benchenv.base.files import which, write_atomically
 from benchenv.base.names import place_of
 from benchenv.base.shell import require_plain
 from benchenv.config import Site
-from benchenv.host.launch import launch_settings
-from benchenv.host.modules import VARIABLE, ModulesTool, Step, find_modules_tool
+from benchenv.installs.modules import VARIABLE, ModuleCommand, ModulesTool, find_modules_tool
+from benchenv.installs.mpi import launch_settings
 
 _HOOKS = Path(__file__).with_name("benchenv_hooks.py")
 _SETTING = re.compile(r"^([\w-]+) +\(([CDEF])\) = (.*)$", re.MULTILINE)
@@ -34,7 +34,7 @@ class Surveyed(msgspec.Struct, frozen=True):
     module: str = ""
     module_file: str = ""
     prefix: str = ""
-    steps: tuple[Step, ...] = ()
+    steps: tuple[ModuleCommand, ...] = ()
     #: Direct dependencies with no module, and everything that the robot would build to supply them.
     missing: tuple[str, ...] = ()
     robot: tuple[str, ...] = ()
@@ -118,7 +118,7 @@ def find_eb(site: Site, env: Mapping[str, str]) -> Eb:
     if tool.kind != "Lmod":
         extra |= {"EASYBUILD_MODULES_TOOL": tool.kind, "EASYBUILD_MODULE_SYNTAX": "Tcl"}
     # EasyBuild downloads into the first source folder, and takes the first easyconfig that it finds.
-    if sources := [*site.sources, *(site.overlay.glob("sources") if site.overlay else ())]:
+    if sources := site.source_folders:
         argv.append(f"--sourcepath={settings['sourcepath']}:{_joined(sources, 'site.sources')}")
     if site.robot_paths:
         own_paths = settings.get("robot-paths", "").replace(", ", ":")

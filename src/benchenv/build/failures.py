@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from benchenv.base.files import explained
 from benchenv.base.names import clip
 from benchenv.catalog.causes import UNKNOWN, Causes, Stage
-from benchenv.judge.diagnosis import weigh
+from benchenv.judge.diagnosis import rank_findings
 from benchenv.parse import parse_log, parse_stream
 from benchenv.recipes.model import Recipe
 from benchenv.record.model import Finding
@@ -28,7 +28,9 @@ def explain_failure(recipe: Recipe, message: str, log: Path | None, causes: Caus
     findings = [replace(finding, line=None) for finding in said]
     if log:
         with explained("read it", log), log.open("rb") as stream:
-            findings = list(weigh(parse_stream(stream, str(log), causes=causes, stages=_STAGES), findings, failed=True))
+            findings = list(
+                rank_findings(parse_stream(stream, str(log), causes=causes, stages=_STAGES), findings, failed=True)
+            )
     if not any(finding.severity == "error" for finding in findings):
         findings.insert(0, causes[UNKNOWN].finding(clip(message, _LONGEST_EVIDENCE)))
     return [_with_address(finding, message, recipe) for finding in findings]

@@ -1,28 +1,32 @@
-"""What a package manager must do, and what both do alike."""
+"""What a package manager must do, and what both do alike. To add one, subclass it and name it in managers.py."""
 
-from __future__ import annotations
-
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from benchenv.base import process
-from benchenv.host.modules import Loader
+from benchenv.base import process, shell
+from benchenv.base.files import write_atomically
+from benchenv.catalog import Accel
+from benchenv.catalog.causes import Causes
+from benchenv.catalog.cell import Cell
+from benchenv.installs.host_toolchain import Stack
+from benchenv.installs.modules import Loader
+from benchenv.recipes.model import Recipe
 from benchenv.record.lock import Resolved
-from benchenv.record.model import Build, Finding
+from benchenv.record.model import Build, Finding, Host
 
-if TYPE_CHECKING:
-    from benchenv.recipes.model import Recipe
 #: `never` only looks for an earlier build. `always` also replaces an install that benchenv did not make.
 When = Literal["never", "if-needed", "always"]
 #: Runs a build's script elsewhere, with this environment. A finding says why it could not.
 Runner = Callable[[Path, Mapping[str, str]], process.Outcome | Finding]
 
 
-class Installed(Struct, frozen=True):
+class BuiltInstall(Struct, frozen=True):
     """Where a built cell is, and how to load it."""
 
     prefix: Path
@@ -34,42 +38,78 @@ class Installed(Struct, frozen=True):
     settings: Mapping[str, str] | None = None
 
 
-class PackageManager(Protocol):
-    runner: Runner | None
+@dataclass
+class PackageManager(ABC):
+    host: Host
+    #: What the host toolchain has for each accelerator that a host cell uses.
+    stacks: Mapping[Accel, Stack]
+    causes: Causes
+    offline: bool
+    robot: bool
+    runner: Runner | None = field(default=None, init=False)
+    #: Versions of the programs in use, for the record.
+    tools: dict[str, str] = field(default_factory=dict, init=False)
 
-    @property
-    def tools(self) -> dict[str, str]:
-        """Versions of the programs in use, for the record."""
+    def stack_of(self, cell: Cell) -> Stack:
+        return self.stacks[cell.accel] if cell.toolchain.is_host else Stack()
 
+    def host_archs(self, cell: Cell) -> tuple[str, ...]:
+        """For the host toolchain, the architectures of this host's GPUs."""
+        gpus = [gpu for gpu in self.host.gpus if gpu.accel == cell.accel and cell.toolchain.is_host]
+        return tuple(sorted({gpu.architecture for gpu in gpus if gpu.architecture}))
+
+    @abstractmethod
     def survey(self, recipes: Sequence[Recipe], out: Path) -> None:
         """Learn about all the recipes under `out` at once. It comes before the other calls."""
 
-    def build(self, recipe: Recipe, entry: Build, out: Path, when: When) -> tuple[Build, Installed | None]:
+    @abstractmethod
+    def build(self, recipe: Recipe, entry: Build, out: Path, when: When) -> tuple[Build, BuiltInstall | None]:
         """Complete a cell's entry for the record. A cell that passed comes with its install."""
 
-    def locate(self, recipe: Recipe, out: Path) -> Installed | None:
+    @abstractmethod
+    def locate(self, recipe: Recipe, out: Path) -> BuiltInstall | None:
         """The cell's install, whatever recipe it came from and whatever state it is in."""
 
+    @abstractmethod
     def resolve(self, recipes: Sequence[Recipe], out: Path) -> list[Resolved]:
         """All that each recipe would be built from now."""
 
+    @abstractmethod
     def collect_sources(self, recipes: Sequence[Recipe], out: Path, folder: Path) -> None:
         """Put the sources of the recipes and of all their dependencies into a folder."""
 
 
 def run_build(
-    entry: Build, argv: Sequence[str], env: Mapping[str, str], out: Path, logs: Path, runner: Runner | None
+    entry: Build,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    settings: Mapping[str, str],
+    out: Path,
+    runner: Runner | None,
 ) -> tuple[Build, int | None]:
-    """Run the build whose script is in `out / logs`. There is no exit status if its job did not get to the end."""
-    if runner is None:
-        outcome = process.run_logged(argv, out / logs / "build.log", env=env, timeout=None)
-    elif isinstance(remote := runner(out / logs / "build.sh", env), Finding):
-        entry = replace(entry, status="skipped", reason=remote.evidence, findings=(remote,))
-        return failed(entry, remote) if remote.severity == "error" else entry, None
-    else:
-        outcome = remote
-    log, script = str(logs / "build.log"), str(logs / "build.sh")
+    """Write the script that repeats a build with these `settings`, and run it. A job that was lost gives no status."""
+    log, script = (f"logs/{entry.cell}/build.{suffix}" for suffix in ("log", "sh"))
+    text = shell.script(f"Builds {entry.cell} again.", shell.exports(settings), argv)
+    write_atomically(out / script, text, executable=True)
+    outcome = runner(out / script, env) if runner else process.run_logged(argv, out / log, env=env, timeout=None)
+    if isinstance(outcome, Finding):
+        entry = replace(entry, status="skipped", reason=outcome.evidence, findings=(outcome,))
+        return failed(entry, outcome) if outcome.severity == "error" else entry, None
     return replace(entry, argv=tuple(argv), seconds=outcome.seconds, log=log, script=script), outcome.exit_status
+
+
+def not_built(entry: Build, reason: str) -> Build:
+    return skipped(entry, "not-built", reason, "Run `benchenv build` with the same selection first.")
+
+
+def tools_missing(entry: Build, missing: Mapping[str, str]) -> Build:
+    remedy = "; ".join(f"{name}: {advice}" for name, advice in missing.items()) + "."
+    return skipped(replace(entry, missing=tuple(missing)), "tool-missing", f"missing {', '.join(missing)}", remedy)
+
+
+def binaries_missing(entry: Build, absent: Sequence[str]) -> Build:
+    evidence = f"the install lacks {', '.join(absent)}"
+    return failed(entry, Finding("binaries-missing", "error", evidence, "Look for warnings in the log."))
 
 
 def skipped(entry: Build, cause: str, reason: str, remedy: str) -> Build:

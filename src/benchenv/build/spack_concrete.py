@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from benchenv.base.errors import ToolError
-from benchenv.host.spack import provider
-from benchenv.plan.cells import Cell
+from benchenv.base.groups import grouped
+from benchenv.catalog.cell import Cell
+from benchenv.installs.spack_command import provider
 from benchenv.recipes.spack_environment import GPU_NAMES, MPIS, spack_archs
 from benchenv.recipes.spack_package import NAMESPACE
 
-Node = dict[str, Any]
+SpecNode = dict[str, Any]
 
 
-def read_lock(path: Path) -> list[Node]:
+def read_lock(path: Path) -> list[SpecNode]:
     """The nodes of the one root in a spack.lock, the root first."""
     try:
         lock = json.loads(path.read_bytes())
@@ -25,7 +26,7 @@ def read_lock(path: Path) -> list[Node]:
         raise ToolError(f"cannot read what Spack concretized: {error}", place=str(path)) from None
 
 
-def lacking_features(cell: Cell, archs: Sequence[str], nodes: Sequence[Node]) -> Iterator[str]:
+def lacking_features(cell: Cell, archs: Sequence[str], nodes: Sequence[SpecNode]) -> Iterator[str]:
     """A site's requirements or another repository can bend a solve, and Spack does not say so."""
     root = nodes[0]
     variants = root.get("parameters", {})
@@ -51,11 +52,9 @@ def lacking_features(cell: Cell, archs: Sequence[str], nodes: Sequence[Node]) ->
             yield f"{mpi['name']} is ~{accel}, so it takes no device buffers"
 
 
-def dependencies(nodes: Sequence[Node]) -> dict[str, str]:
+def dependencies(nodes: Sequence[SpecNode]) -> dict[str, str]:
     """Every node by name. Spack's own hashes are left out, because they depend on where the externals lie."""
-    described: dict[str, list[str]] = {}
-    for node in nodes:
-        described.setdefault(node["name"], []).append(" ".join(_words(node)))
+    described = grouped((node["name"], " ".join(_words(node))) for node in nodes)
     return {name: "; ".join(sorted(set(texts))) for name, texts in sorted(described.items())}
 
 
@@ -70,7 +69,7 @@ def pins(described: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-def _words(node: Node) -> Iterator[str]:
+def _words(node: SpecNode) -> Iterator[str]:
     yield f"@{node['version']}"
     for name, value in sorted(node.get("parameters", {}).items()):
         if isinstance(value, bool):

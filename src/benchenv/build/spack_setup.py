@@ -11,8 +11,8 @@ from benchenv.base import process
 from benchenv.base.files import explained, make_dir, which, write_atomically
 from benchenv.catalog import Suite
 from benchenv.config import External, Site
-from benchenv.host.spack import Spack
-from benchenv.host.stack import Stack
+from benchenv.installs.host_toolchain import Stack
+from benchenv.installs.spack_command import Spack
 from benchenv.recipes.spack_environment import as_yaml, spack_archs
 from benchenv.recipes.spack_package import NAMESPACE
 
@@ -82,7 +82,7 @@ def host_externals(stack: Stack, archs: Sequence[str], env: Mapping[str, str]) -
         fortran = which("gfortran", env)
         compilers = {"c": str(gcc), "cxx": str(cxx)} | ({"fortran": str(fortran)} if fortran else {})
         version = process.capture([str(gcc), "-dumpfullversion"], env=env).stdout.strip()
-        spec = f"gcc@{version} languages:='c,c++{',fortran' * bool(fortran)}'"
+        spec = f"gcc@{version} languages:='c,c++{',fortran' if fortran else ''}'"
         externals += [External(spec, gcc.parent.parent, compilers)] if re.fullmatch(r"[\d.]+", version) else []
     for program, package in (("make", "gmake"), ("cmake", "cmake")):
         if path := which(program, env):

@@ -1,1 +1,1 @@
-"""Join the stages: each function here is what one command does."""
+"""The loop of a campaign: build, schedule, judge, journal and resume."""

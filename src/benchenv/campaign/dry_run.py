@@ -1,6 +1,5 @@
 """The scripts that a campaign would run. Nothing is built, submitted or written to the results folder."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -10,42 +9,39 @@ from msgspec.structs import replace
 from benchenv.base.errors import BenchenvError
 from benchenv.base.files import absolute
 from benchenv.build.easybuild import EasyBuild
-from benchenv.build.protocol import Installed
-from benchenv.campaign.managers import surveyed
-from benchenv.campaign.on_slurm import batches
-from benchenv.campaign.remote_build import build_job
-from benchenv.campaign.schedulers import in_turns
-from benchenv.campaign.scope import Plan
-from benchenv.campaign.targets import in_order, open_installed, prepare
-from benchenv.host.modules import Loader
-from benchenv.plan.cells import Cell
-from benchenv.plan.runs import Contents
-from benchenv.run.installs import Loaded, Target
-from benchenv.slurm.job import require_usable_folder
-
-_NAME = "benchenv-dry-run"
-
-
-def scripts(plan: Plan, out: Path, command: str) -> Iterator[str]:
-    out = absolute(out)
-    if plan.cluster:
-        require_usable_folder(out)
-    for cell in plan.cells if plan.slurm.build_partition and command != "run" else ():
-        yield build_job(plan, out / "logs" / cell.name / "build.sh", {}, out).text(_NAME)
-    if command == "build":
-        return
-    installs = _installs(plan)
-    runs = []
-    for subject in in_order(plan):
-        target = _target(plan, subject, installs[subject.name]) if isinstance(subject, Cell) else subject
-        runs += prepare(plan, target, plan.runs_of(target.contents), out)[1]
-    if plan.cluster:
-        yield from (batch.job.text(_NAME) for batch in batches(plan, runs, fresh=True))
-    else:
-        yield from (each.preparer.script(each.launch) for each in in_turns(runs, plan.options))
+from benchenv.build.managers import surveyed
+from benchenv.build.protocol import BuiltInstall
+from benchenv.campaign.options import CampaignOptions
+from benchenv.campaign.runs import canary_first, open_built
+from benchenv.catalog.cell import Cell
+from benchenv.installs.contents import Contents
+from benchenv.installs.load import LoadedEnvironment, LoadedInstall
+from benchenv.installs.modules import Loader
+from benchenv.plan.model import Plan
+from benchenv.record.lock import load_lock
+from benchenv.reproduce.lock import require_listed
+from benchenv.run.jobs import build_job_of, nodes_per_job, run_jobs_of
+from benchenv.run.launch import LaunchBuilder
 
 
-def _installs(plan: Plan) -> dict[str, Installed | None]:
+def dry_run_scripts(plan: Plan, options: CampaignOptions) -> list[str]:
+    out = absolute(options.out)
+    if options.lock_file:
+        require_listed(load_lock(options.lock_file), plan)
+    plan.scheduler.require_usable(out, dry_run=True)
+    built_in_jobs = plan.cells if plan.slurm.build_partition and options.command != "run" else ()
+    jobs = [build_job_of(plan, out / "logs" / cell.name / "build.sh", {}, out) for cell in built_in_jobs]
+    if options.command != "build":
+        built, launches, nodes_each = _built_installs(plan), [], nodes_per_job(plan)
+        for each in canary_first(plan):
+            install = _install_of(plan, each, built[each.name]) if isinstance(each, Cell) else each
+            builder = LaunchBuilder(plan, install, out, shares_jobs=nodes_each > 1)
+            launches += [builder.launch(spec) for spec in plan.runs_of(install.contents) if not spec.skip]
+        jobs += run_jobs_of(plan, launches, out, nodes_each)
+    return [script for job in jobs for script in plan.scheduler.scripts(job)]
+
+
+def _built_installs(plan: Plan) -> dict[str, BuiltInstall | None]:
     """Spack chooses a prefix only when it solves a cell, so one that it has not built has none."""
     if not plan.cells:
         return {}
@@ -53,7 +49,7 @@ def _installs(plan: Plan) -> dict[str, Installed | None]:
         found = {}
         for recipe in managers.recipes:
             manager = managers.of(recipe)
-            install = manager.place_of(recipe, out) if isinstance(manager, EasyBuild) else manager.locate(recipe, out)
+            install = manager.install_of(recipe, out) if isinstance(manager, EasyBuild) else manager.locate(recipe, out)
             # Its loader must not outlive the folder.
             found[recipe.cell.name] = install and replace(install, loader=partial(_same, install.loader()))
         return found
@@ -63,14 +59,14 @@ def _same(loader: Loader) -> Loader:
     return loader
 
 
-def _target(plan: Plan, cell: Cell, install: Installed | None) -> Target:
+def _install_of(plan: Plan, cell: Cell, install: BuiltInstall | None) -> LoadedInstall:
     """A cell that is not built yet is taken to be where it will be put."""
     with suppress(BenchenvError):
         if install:
-            return open_installed(plan, cell, install)
+            return open_built(plan, cell, install)
     prefix = install.prefix if install else Path("/PREFIX-OF", cell.name)
     binaries = {each.name: prefix / each.path for each in cell.benchmarks}
-    loaded = Loaded(plan.env, tuple(install.loader().shell_lines()) if install else ())
+    loaded = LoadedEnvironment(plan.env, tuple(install.loader().shell_lines()) if install else ())
     mpiexec = Path(plan.config.site.mpiexec or (install and install.mpiexec) or "mpiexec")
     mpi = cell.toolchain.mpi.name if cell.toolchain.mpi else None
-    return Target(cell.name, "cell", prefix, Contents.of_cell(cell), binaries, loaded, mpiexec, expected_mpi=mpi)
+    return LoadedInstall(cell.name, "cell", prefix, Contents.of_cell(cell), binaries, loaded, mpiexec, expected_mpi=mpi)

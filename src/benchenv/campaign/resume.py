@@ -1,33 +1,29 @@
-"""What lets a later call take a campaign over, and keeps a new one from burying it."""
+"""resume.json, which lets a later call go on with a campaign. Every later release must read it."""
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from benchenv.base.digest import digest_of, pinned
-from benchenv.base.errors import InputError, ToolError
+from benchenv.base.errors import InputError
 from benchenv.base.files import file_sha256, read_bytes, write_atomically
-from benchenv.campaign.expectations import Expectations
-from benchenv.campaign.scope import Plan
-from benchenv.config import Threshold
-from benchenv.plan.places import Cluster
-from benchenv.record.baseline import Baseline
+from benchenv.config.speed import SpeedLimits
+from benchenv.installs.fingerprint import drifts_since_record
+from benchenv.plan.model import AddedRun, Plan
+from benchenv.recipes.model import Recipe
 from benchenv.record.model import Record, Speed
 from benchenv.record.privacy import is_secret
-from benchenv.record.store import FILE_NAME, load_record
-from benchenv.run.fingerprint import drifts_since_record
-from benchenv.slurm.commands import Commands
-from benchenv.slurm.job import stored_jobs
+from benchenv.record.store import RECORD_FILE, load_record
+from benchenv.schedulers.protocol import Cluster
+from benchenv.speed.limits import judge_speed
 
-if TYPE_CHECKING:
-    from benchenv.recipes.model import Recipe
 RESUME_FILE = "resume.json"
 
+_RECIPES = "the cells or their recipes"
 _CONTAINER_FIELDS = ("runtime", "image", "mounts", "options", "path", "program")
 _RUN_FIELDS = (
     *("profile", "benchmarks", "args", "ranks", "repeat", "timeout", "env", "nodes", "gpus_per_node", "task_per"),
@@ -35,15 +31,7 @@ _RUN_FIELDS = (
 )
 
 
-class SpeedLimits(msgspec.Struct, frozen=True):
-    """The thresholds and the baseline that one call has asked for."""
-
-    thresholds: tuple[Threshold, ...]
-    baseline: Baseline | None
-    tolerance: float
-
-
-class Saved(msgspec.Struct, frozen=True):
+class ResumeFile(msgspec.Struct, frozen=True):
     #: A digest of each part of the plan.
     digests: dict[str, str]
     #: The cluster as it was seen, so that the same runs are planned when its nodes have changed state.
@@ -54,16 +42,20 @@ class Saved(msgspec.Struct, frozen=True):
     limits: tuple[SpeedLimits, ...] | None = None
     #: In their place, the speed checks that such a campaign had not passed.
     missed: tuple[Speed, ...] = ()
+    #: How many nodes share a job under --each-node.
+    nodes_per_job: int = 1
+    #: The runs that were added in each round after the first, and whether more rounds may follow.
+    rounds: tuple[tuple[AddedRun, ...], ...] = ()
+    open_ended: bool = False
 
 
-def with_limits(saved: Saved, expectations: Expectations, earlier: Record | None) -> Saved:
+def with_limits(saved: ResumeFile, own: SpeedLimits, earlier: Record | None) -> ResumeFile:
     """A later call can add thresholds or a baseline to a campaign, and cannot take any away."""
     if saved.limits is None and earlier:
         missed = (
             each for each in earlier.speed if each.status == "failed" or (each.measured and each.status != "passed")
         )
         saved = replace(saved, missed=tuple(missed))
-    own = SpeedLimits(expectations.thresholds, expectations.baseline, expectations.tolerance)
     others = [_beyond(each, own) for each in saved.limits or ()]
     return replace(saved, limits=tuple(each for each in (own, *others) if each.thresholds or each.baseline))
 
@@ -75,25 +67,24 @@ def _beyond(limits: SpeedLimits, other: SpeedLimits) -> SpeedLimits:
     return SpeedLimits(thresholds, None if limits.baseline == other.baseline else limits.baseline, limits.tolerance)
 
 
-def judge_speed(record: Record, saved: Saved, expectations: Expectations) -> Record:
-    """Hold the runs that have results so far to the limits of every call."""
+def judge_by_all_limits(record: Record, saved: ResumeFile, plan: Plan) -> Record:
+    """Judge the speed of the runs so far by the thresholds and the baseline of every call."""
     record = replace(record, speed=saved.missed, advice=())
-    for limits in saved.limits or ():
-        record = replace(expectations, **msgspec.structs.asdict(limits)).judged(record)
+    for limits in saved.limits or [SpeedLimits()]:
+        record = judge_speed(record, limits, plan.config.site.overlay)
     # That one call's baseline lacks a benchmark is no gap, if that of another call has it.
     judged = {(each.install, each.against, each.key, each.place) for each in record.speed if each.measured}
     gaps = [each for each in record.speed if each.against == "baseline" and not each.measured]
     filled = {each for each in gaps if (each.install, each.against, each.key, each.place) in judged}
-    record = replace(record, speed=tuple(each for each in record.speed if each not in filled))
-    return record if saved.limits else expectations.judged(record)
+    return replace(record, speed=tuple(each for each in record.speed if each not in filled))
 
 
-def digests(plan: Plan, command: str, recipes: Sequence["Recipe"]) -> dict[str, str]:
+def digests(plan: Plan, command: str, recipes: Sequence[Recipe]) -> dict[str, str]:
     env = {name: "" if is_secret(name, value) else value for name, value in plan.options.env.items()}
     site, slurm = plan.config.site, plan.slurm
     parts = {
         "the command": command,
-        "the cells or their recipes": [(recipe.cell.name, recipe.sha256, recipe.cell.gpu_archs) for recipe in recipes],
+        _RECIPES: [(recipe.cell.name, recipe.sha256, recipe.cell.gpu_archs) for recipe in recipes],
         "the installs": [
             (
                 each.name,
@@ -127,36 +118,36 @@ def _size_and_time(image: Path) -> tuple[int, int] | None:
     return (image.stat().st_size, image.stat().st_mtime_ns) if os.path.isfile(image) else None  # noqa: PTH113
 
 
-def save(out: Path, saved: Saved) -> None:
+def save_resume_file(out: Path, saved: ResumeFile) -> None:
     write_atomically(out / RESUME_FILE, msgspec.json.encode(saved, enc_hook=str))
 
 
-def load(out: Path) -> Saved:
+def load_resume_file(out: Path) -> ResumeFile:
     file = out / RESUME_FILE
     if not file.exists():
         raise InputError("there is no campaign to resume", place=str(out), fix="Give the --out of the first call.")
     try:
-        return msgspec.json.decode(read_bytes(file, 2**28), type=Saved)
+        return msgspec.json.decode(read_bytes(file, 2**28), type=ResumeFile)
     except msgspec.DecodeError as error:
         raise InputError(f"it cannot be read: {error}", place=str(file)) from None
 
 
-def require_same(saved: Saved, now: Mapping[str, str], out: Path) -> None:
-    if changed := [name for name, digest in now.items() if saved.digests.get(name, digest) != digest]:
+def earlier_record(out: Path, plan: Plan, saved: ResumeFile, now: Mapping[str, str]) -> Record | None:
+    """The record so far, once it is known to be of this plan, this host and these installs. `now` are the digests."""
+    record = load_record(out) if (out / RECORD_FILE).exists() else None
+    changed = [name for name, digest in now.items() if saved.digests.get(name, digest) != digest]
+    # A newer release may write other recipes. That does not matter to cells that are built.
+    if _RECIPES in changed and record and _all_built(plan, record):
+        changed.remove(_RECIPES)
+    if changed:
         cause = f"this is not the campaign that was begun here. What differs: {', '.join(changed)}"
-        fix = "Give --resume and --out alone, with the config and the release of benchenv that began it."
-        raise InputError(cause, place=str(out), fix=fix)
-
-
-def earlier_record(out: Path, plan: Plan) -> Record | None:
-    """The record so far, once it is known that its results are still of this host and of these installs."""
-    start_again = "Or start a new campaign, without --resume."
-    if not (out / FILE_NAME).exists():
+        raise InputError(cause, place=str(out), fix="Give --resume and --out alone, with the config that began it.")
+    if record is None:
         if (out / "logs").exists():
-            cause = f"{FILE_NAME} is gone, so it is not known what gave the logs here"
+            cause = f"{RECORD_FILE} is gone, so it is not known what gave the logs here"
             raise InputError(cause, place=str(out), fix="Put it back, or start a new campaign in another --out.")
         return None
-    record = load_record(out)
+    start_again = "Or start a new campaign, without --resume."
     same_host = record.host.name == plan.host.name
     if not (same_host or plan.cluster or record.command == "build"):
         cause = f"the campaign runs on {record.host.name}, and this host is {plan.host.name}"
@@ -170,12 +161,7 @@ def earlier_record(out: Path, plan: Plan) -> Record | None:
     return record
 
 
-def require_no_live_jobs(out: Path, env: Mapping[str, str]) -> None:
-    """Their files are about to be moved away from under them."""
-    names = [job.state.name for job in stored_jobs(out) if job.state and job.live]
-    live = []
-    with suppress(ToolError):
-        live = [each.id for each in (Commands(env).statuses(names) if names else {}).values() if not each.ended]
-    if live:
-        fix = f"Collect them with --resume, end them with `scancel {' '.join(live)}`, or choose another --out."
-        raise InputError("jobs of an earlier call are still in the queue", place=str(out), fix=fix)
+def _all_built(plan: Plan, record: Record) -> bool:
+    archs = {build.cell: set(build.gpu_archs) for build in record.builds if build.status != "skipped"}
+    same_archs = all(not cell.gpu_archs or archs.get(cell.name) == set(cell.gpu_archs) for cell in plan.cells)
+    return same_archs and list(archs) == [cell.name for cell in plan.cells]

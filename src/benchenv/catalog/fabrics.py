@@ -12,7 +12,7 @@ from benchenv.base.names import lookup
 from benchenv.base.yamlfile import Text
 from benchenv.catalog.values import Range, Variable, Word
 
-FILE_NAME = "fabrics.yaml"
+_DATA_FILE = "fabrics.yaml"
 
 #: The software whose version a setting can depend on.
 Component = Literal["nccl", "rccl", "aws-ofi-nccl"]
@@ -53,7 +53,7 @@ class _File(Struct, frozen=True):
 def load_fabrics(overlay: Path | None = None) -> dict[str, Fabric]:
     """A site's preset replaces the one of the same name, which it may extend."""
     fabrics: dict[str, Fabric] = {}
-    for file in [Path(__file__).parent / "data" / FILE_NAME, *(overlay.glob(FILE_NAME) if overlay else ())]:
+    for file in [Path(__file__).parent / "data" / _DATA_FILE, *(overlay.glob(_DATA_FILE) if overlay else ())]:
         for fabric in yamlfile.load(file, _File).fabrics:
             if fabric.extends:
                 base = lookup("fabric", fabric.extends, fabrics)

@@ -10,7 +10,7 @@ from benchenv.base.quantities import read_sizes
 from benchenv.base.yamlfile import Text
 from benchenv.catalog.values import Word
 
-FILE_NAME = "references.yaml"
+_DATA_FILE = "references.yaml"
 
 _Rate = Annotated[float, Meta(gt=0, le=1e9, description="a number of GB/s above 0")]
 _Count = Annotated[int, Meta(ge=1, description="a whole number above 0")]
@@ -56,5 +56,5 @@ class _File(Struct, frozen=True):
 
 def load_references(overlay: Path | None = None) -> tuple[System, ...]:
     """A site's system replaces the one of the same name."""
-    files = [Path(__file__).parent / "data" / FILE_NAME, *(overlay.glob(FILE_NAME) if overlay else ())]
+    files = [Path(__file__).parent / "data" / _DATA_FILE, *(overlay.glob(_DATA_FILE) if overlay else ())]
     return tuple({each.name: each for file in files for each in yamlfile.load(file, _File).systems}.values())

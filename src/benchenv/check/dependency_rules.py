@@ -7,28 +7,28 @@ from pathlib import Path
 
 from benchenv.base.errors import InputError
 from benchenv.catalog.values import within
-from benchenv.check.subject import Fault, Subject, rule
+from benchenv.check.easyconfig import Easyconfig, Fault, rule
 from benchenv.upstream.layout import easyconfigs_of
-from benchenv.upstream.tree import SYSTEM, Node, Spec, ToolchainId, Tree
+from benchenv.upstream.tree import SYSTEM, Spec, ToolchainId, Tree, TreeEntry
 
 # Upstream allows one version of each dependency from this GCCcore on.
 _ONE_VERSION_FROM = ">=13"
 _LISTED_AT_MOST = 6
 
 
-def _line(file: Subject, spec: Spec) -> int:
+def _line(file: Easyconfig, spec: Spec) -> int:
     if spec.name in file.dependencies:
         return file.line("dependencies", spec.name)
     listed = any(each.name == spec.name for each in file.node.build_dependencies)
     return file.line("builddependencies", spec.name) if listed else file.line("toolchain")
 
 
-def _direct(file: Subject) -> list[Spec]:
+def _direct(file: Easyconfig) -> list[Spec]:
     return [*file.tree.needs(file.node), *file.tree.needs(file.node, to_build=True)]
 
 
 @rule("unresolved")
-def unresolved(file: Subject) -> Iterator[Fault]:
+def unresolved(file: Easyconfig) -> Iterator[Fault]:
     tree, toolchain = file.tree, file.node.spec.toolchain or SYSTEM
     if toolchain != SYSTEM and not tree.locate(Spec(*toolchain)):
         known = file.catalog.toolchains.get("/".join(toolchain))
@@ -52,7 +52,7 @@ def _fitting(tree: Tree, name: str, toolchain: ToolchainId) -> list[Spec]:
 
 
 @rule("conflict")
-def conflict(file: Subject) -> Iterator[Fault]:
+def conflict(file: Easyconfig) -> Iterator[Fault]:
     tree, node = file.tree, file.node
     several = {spec.name for spec in node.alternatives}
     loaded = list(tree.walk(tree.needs(node)))
@@ -81,7 +81,7 @@ def conflict(file: Subject) -> Iterator[Fault]:
 
 
 @rule("one-version", level="new")
-def one_version(file: Subject) -> Iterator[Fault]:
+def one_version(file: Easyconfig) -> Iterator[Fault]:
     tree, toolchain = file.tree, file.node.spec.toolchain or SYSTEM
     gcccore = dict(tree.hierarchy(toolchain)).get("GCCcore")
     if not within(gcccore, _ONE_VERSION_FROM):
@@ -100,7 +100,7 @@ def one_version(file: Subject) -> Iterator[Fault]:
                 )
 
 
-def _counted(tree: Tree, node: Node) -> list[Spec]:
+def _counted(tree: Tree, node: TreeEntry) -> list[Spec]:
     """The dependencies that the rule covers. Each CUDA version may have a stack of its own."""
     names = {spec.name for spec in node.dependencies}
     return [

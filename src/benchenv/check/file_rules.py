@@ -10,7 +10,7 @@ from typing import Any
 import pycodestyle
 import pyflakes.checker
 
-from benchenv.check.subject import Fault, Subject, Text, rule
+from benchenv.check.easyconfig import Easyconfig, Fault, PythonFile, rule
 from benchenv.upstream.layout import easyconfigs_of, letter
 from benchenv.upstream.tree import constants
 
@@ -20,14 +20,14 @@ _EXECUTABLE = stat.S_IXUSR | stat.S_IXGRP | stat.S_IXOTH
 
 
 @rule("file-name")
-def file_name(file: Subject) -> Iterator[Fault]:
+def file_name(file: Easyconfig) -> Iterator[Fault]:
     expected = file.node.spec.file_name
     if file.path.name != expected:
         yield Fault(file.line("name"), "the file's name does not say what it builds", f"Rename it to {expected}.")
 
 
 @rule("location")
-def location(file: Subject) -> Iterator[Fault]:
+def location(file: Easyconfig) -> Iterator[Fault]:
     """A loose file is fine: `eb --new-pr` puts it in its place."""
     name, folder = file.node.spec.name, file.path.parent
     in_tree = (
@@ -44,7 +44,7 @@ def location(file: Subject) -> Iterator[Fault]:
 
 
 @rule("name-case")
-def name_case(file: Subject) -> Iterator[Fault]:
+def name_case(file: Easyconfig) -> Iterator[Fault]:
     name = file.node.spec.name
     for root in file.tree.roots:
         other = _folders(root / letter(name)).get(name.lower(), name)
@@ -59,7 +59,7 @@ def _folders(parent: Path) -> dict[str, str]:
 
 
 @rule("module-name", level="new")
-def module_name(file: Subject) -> Iterator[Fault]:
+def module_name(file: Easyconfig) -> Iterator[Fault]:
     """With the right file name, only `modaltsoftname` can give two easyconfigs one module."""
     other = file.value("modaltsoftname")
     if other and other != file.node.spec.name:
@@ -69,7 +69,7 @@ def module_name(file: Subject) -> Iterator[Fault]:
 
 
 @rule("permissions", textual=True)
-def permissions(file: Text) -> Iterator[Fault]:
+def permissions(file: PythonFile) -> Iterator[Fault]:
     mode = stat.S_IMODE(file.path.stat().st_mode)
     if mode & _READABLE != _READABLE or mode & _EXECUTABLE:
         message = f"its mode is {mode:o}; all must be able to read it, the owner to write it, and nobody to execute it"
@@ -94,13 +94,13 @@ def _style() -> Any:
 
 
 @rule("style", level="advice", textual=True)
-def line_ends(file: Text) -> Iterator[Fault]:
+def line_ends(file: PythonFile) -> Iterator[Fault]:
     if "\r" in file.text:
         yield Fault(1, "its lines end in CR LF", "Save it with Unix line ends.")
 
 
 @rule("style", textual=True)
-def style(file: Text) -> Iterator[Fault]:
+def style(file: PythonFile) -> Iterator[Fault]:
     report = _Collector(_style())
     lines = re.findall(r"[^\n]*\n|[^\n]+", file.text.replace("\r\n", "\n"))
     pycodestyle.Checker(str(file.path), lines=lines, options=_style(), report=report).check_all()
@@ -111,35 +111,35 @@ def style(file: Text) -> Iterator[Fault]:
 
 
 @rule("pyflakes", textual=True)
-def flakes(file: Text) -> Iterator[Fault]:
+def flakes(file: PythonFile) -> Iterator[Fault]:
     for message in pyflakes.checker.Checker(file.syntax, builtins=list(constants())).messages:
         if "noqa" not in file.text.split("\n")[message.lineno - 1]:
             yield Fault(message.lineno, message.message % message.message_args, "Correct or remove it.")
 
 
 @rule("redefined", textual=True)
-def redefined(file: Text) -> Iterator[Fault]:
+def redefined(file: PythonFile) -> Iterator[Fault]:
     for name, lines in file.assignments.items():
         if len(lines) > 1:
             yield Fault(lines[1], f"{name} was already set on line {lines[0]}", "Set it once, or extend it with +=.")
 
 
 @rule("blocks", textual=True)
-def blocks(file: Text) -> Iterator[Fault]:
+def blocks(file: PythonFile) -> Iterator[Fault]:
     for line, text in file.search(r"^\s*\[[\w.-]+\]\s*$"):
         if any(statement.lineno == line for statement in file.syntax.body):
             yield Fault(line, f"{text.strip()} starts a block", "Write one easyconfig in each file.")
 
 
 @rule("root-variable", textual=True)
-def root_variable(file: Text) -> Iterator[Fault]:
+def root_variable(file: PythonFile) -> Iterator[Fault]:
     for number, text in enumerate(file.text.split("\n"), 1):
         if "$root" in text:
             yield Fault(number, "$root does not work in Lua modules", "Use %(installdir)s.")
 
 
 @rule("https", level="new", textual=True)
-def https(file: Text) -> Iterator[Fault]:
+def https(file: PythonFile) -> Iterator[Fault]:
     for line, url in file.search(r"http://[^\s'\"]+"):
         yield Fault(
             line, f"{url} is not encrypted", "Use https://. Upstream takes http only where the server has no https."

@@ -5,7 +5,7 @@ from msgspec import Struct
 from benchenv.record.model import Finding
 
 
-class Request(Struct, frozen=True):
+class CheckRequest(Struct, frozen=True):
     files: list[str]
     #: All the files that were given. They can supply each other's dependencies.
     siblings: list[str]
@@ -16,7 +16,7 @@ class Request(Struct, frozen=True):
     answers: str
 
 
-class Facts(Struct, frozen=True):
+class EasyconfigFacts(Struct, frozen=True):
     """What an easyconfig says it builds, with its templates resolved."""
 
     name: str
@@ -38,7 +38,7 @@ class Checked(Struct, frozen=True):
     #: The cause of each is the name of a rule. An `error` fails the file; a `note` is advice.
     findings: tuple[Finding, ...]
     #: None if the file could not be read.
-    facts: Facts | None = None
+    facts: EasyconfigFacts | None = None
 
     @property
     def passed(self) -> bool:

@@ -13,7 +13,7 @@ from easybuild.tools.config import DEFAULT_MODULECLASSES
 from easybuild.tools.filetools import is_generic_easyblock
 
 from benchenv.base.names import suggest
-from benchenv.check.subject import Fault, Subject, rule
+from benchenv.check.easyconfig import Easyconfig, Fault, rule
 
 _DEPRECATED = {"parallel": "maxparallel"} | {old: new for old, (new, _) in DEPRECATED_EASYCONFIG_PARAMETERS.items()}
 # Generic easyblocks that have a sanity check of their own, or install no files.
@@ -36,20 +36,20 @@ _DEPENDENCY_LISTS = ("dependencies", "builddependencies", "hiddendependencies", 
 
 
 @rule("local-variable")
-def local_variable(file: Subject) -> Iterator[Fault]:
+def local_variable(file: Easyconfig) -> Iterator[Fault]:
     for name in file.config.unknown_keys:
         yield Fault(file.line(name), f"{name} is no parameter of this easyblock", f"Rename it to local_{name}.")
 
 
 @rule("deprecated")
-def deprecated(file: Subject) -> Iterator[Fault]:
+def deprecated(file: Easyconfig) -> Iterator[Fault]:
     for old, new in _DEPRECATED.items():
         if old in file.written:
             yield Fault(file.line(old), f"{old} is deprecated", f"Remove it, and say the same in {new}.")
 
 
 @rule("templates", level="new")
-def templates(file: Subject) -> Iterator[Fault]:
+def templates(file: Easyconfig) -> Iterator[Fault]:
     """Easyblocks add templates of their own, so only a near miss of a known one counts as a mistake."""
     for line, text in file.search(r"(?<!%)%\(\w+\)s"):
         name = text[2:-2]
@@ -58,7 +58,7 @@ def templates(file: Subject) -> Iterator[Fault]:
 
 
 @rule("moduleclass")
-def moduleclass(file: Subject) -> Iterator[Fault]:
+def moduleclass(file: Easyconfig) -> Iterator[Fault]:
     valid = [name for name, _ in DEFAULT_MODULECLASSES if name != "base"]
     chosen = file.written.get("moduleclass", "base")
     if chosen not in valid:
@@ -74,7 +74,7 @@ def moduleclass(file: Subject) -> Iterator[Fault]:
 
 
 @rule("sanity-paths")
-def sanity_paths(file: Subject) -> Iterator[Fault]:
+def sanity_paths(file: Easyconfig) -> Iterator[Fault]:
     paths = file.written.get("sanity_check_paths")
     if paths and (sorted(paths) != ["dirs", "files"] or not all(isinstance(each, list) for each in paths.values())):
         yield Fault(file.line("sanity_check_paths"), "it needs exactly 'files' and 'dirs'", "Give both, as lists.")
@@ -85,7 +85,7 @@ def sanity_paths(file: Subject) -> Iterator[Fault]:
 
 
 @rule("sanity-paths", level="new")
-def sanity_paths_present(file: Subject) -> Iterator[Fault]:
+def sanity_paths_present(file: Easyconfig) -> Iterator[Fault]:
     easyblock = file.node.easyblock or ""
     if (
         file.written.get("sanity_check_paths")
@@ -100,7 +100,7 @@ def sanity_paths_present(file: Subject) -> Iterator[Fault]:
 
 
 @rule("system-toolchain", level="new")
-def system_toolchain(file: Subject) -> Iterator[Fault]:
+def system_toolchain(file: Easyconfig) -> Iterator[Fault]:
     for parameter in _DEPENDENCY_LISTS:
         for entry in file.written.get(parameter, ()):
             if len(entry) == 4 and entry[3] is True:
@@ -110,7 +110,7 @@ def system_toolchain(file: Subject) -> Iterator[Fault]:
 
 
 @rule("binutils", level="new")
-def binutils(file: Subject) -> Iterator[Fault]:
+def binutils(file: Easyconfig) -> Iterator[Fault]:
     node = file.node
     builds = (
         any(map(file.written.get, ("sources", "exts_list", "components"))) and node.easyblock not in _COMPILE_NOTHING
@@ -121,7 +121,7 @@ def binutils(file: Subject) -> Iterator[Fault]:
 
 
 @rule("openssl", level="new")
-def openssl(file: Subject) -> Iterator[Fault]:
+def openssl(file: Easyconfig) -> Iterator[Fault]:
     if re.search("libssl|openssl", str(file.written.get("osdependencies", ""))) and file.node.spec.name != "OpenSSL":
         yield Fault(
             file.line("osdependencies"), "OpenSSL is an OS dependency", "Depend on ('OpenSSL', '3', '', SYSTEM)."
@@ -129,7 +129,7 @@ def openssl(file: Subject) -> Iterator[Fault]:
 
 
 @rule("cpath")
-def cpath(file: Subject) -> Iterator[Fault]:
+def cpath(file: Easyconfig) -> Iterator[Fault]:
     if "CPATH" in file.written.get("modextrapaths", ()):
         yield Fault(
             file.line("modextrapaths", "CPATH"), "modextrapaths sets CPATH", "Use MODULE_LOAD_ENV_HEADERS as the key."
@@ -137,7 +137,7 @@ def cpath(file: Subject) -> Iterator[Fault]:
 
 
 @rule("cmake-options", level="new")
-def cmake_options(file: Subject) -> Iterator[Fault]:
+def cmake_options(file: Easyconfig) -> Iterator[Fault]:
     for option, parameter in (("-DCMAKE_BUILD_TYPE", "build_type"), ("-DCMAKE_INSTALL_LIBDIR", "install_libdir")):
         if any(word.startswith(option) for word in file.words("configopts")):
             yield Fault(file.line("configopts", option), f"configopts sets {option}", f"Use the parameter {parameter}.")
@@ -146,7 +146,7 @@ def cmake_options(file: Subject) -> Iterator[Fault]:
 
 
 @rule("round-trip")
-def round_trip(file: Subject) -> Iterator[Fault]:
+def round_trip(file: Easyconfig) -> Iterator[Fault]:
     """EasyBuild archives a dump of each easyconfig, which must build the same thing."""
     path = Path(tempfile.gettempdir(), "dump.eb")
     file.config.dump(str(path), explicit_toolchains=True)

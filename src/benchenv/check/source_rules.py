@@ -8,13 +8,13 @@ from typing import Any
 from easybuild.framework.easyconfig.tools import check_sha256_checksums
 
 from benchenv.base.files import file_sha256
-from benchenv.check.subject import Fault, Subject, rule
+from benchenv.check.easyconfig import Easyconfig, Fault, rule
 from benchenv.upstream.layout import folders_of
 
 _INJECT = "Run eb --inject-checksums on it, with an archive that you trust."
 
 
-def source_names(file: Subject) -> list[str]:
+def source_names(file: Easyconfig) -> list[str]:
     sources = file.value("sources", [])
     return [
         _name(entry, "filename")
@@ -22,7 +22,7 @@ def source_names(file: Subject) -> list[str]:
     ]
 
 
-def checksums_at(file: Subject, index: int, name: str) -> list[str]:
+def checksums_at(file: Easyconfig, index: int, name: str) -> list[str]:
     """The SHA256 values that are accepted for the file at a position. An entry can be a tuple or go by file name."""
     entries = file.value("checksums", [])
     entries = [entries] if isinstance(entries, str) else entries
@@ -34,7 +34,7 @@ def _name(entry: Any, key: str) -> str:
     return str(entry[key] if isinstance(entry, dict) else entry[0] if isinstance(entry, (list, tuple)) else entry)
 
 
-def located_patches(file: Subject) -> Iterator[tuple[int, str, Path | None]]:
+def located_patches(file: Easyconfig) -> Iterator[tuple[int, str, Path | None]]:
     """Each patch with the position of its checksum. One in the tree will lie beside the file once that is merged."""
     entries = [*file.value("patches", []), *file.value("postinstallpatches", [])]
     for index, entry in enumerate(entries, len(source_names(file))):
@@ -46,7 +46,7 @@ def located_patches(file: Subject) -> Iterator[tuple[int, str, Path | None]]:
 
 
 @rule("checksums", level="new")
-def checksums(file: Subject) -> Iterator[Fault]:
+def checksums(file: Easyconfig) -> Iterator[Fault]:
     line = file.line("checksums" if "checksums" in file.written else "sources")
     problems = check_sha256_checksums([file.config])
     for problem in problems:
@@ -59,17 +59,17 @@ def checksums(file: Subject) -> Iterator[Fault]:
 
 
 @rule("patches")
-def patches(file: Subject) -> Iterator[Fault]:
+def patches(file: Easyconfig) -> Iterator[Fault]:
     return _patch_faults(file, diffs=True)
 
 
 @rule("patches", level="new")
-def copied_files(file: Subject) -> Iterator[Fault]:
+def copied_files(file: Easyconfig) -> Iterator[Fault]:
     """`patches` can also name a file to copy. Upstream does not test those, and some are in no tree."""
     return _patch_faults(file, diffs=False)
 
 
-def _patch_faults(file: Subject, *, diffs: bool) -> Iterator[Fault]:
+def _patch_faults(file: Easyconfig, *, diffs: bool) -> Iterator[Fault]:
     for index, name, path in located_patches(file):
         if name.endswith(".patch") != diffs:
             continue
@@ -81,7 +81,7 @@ def _patch_faults(file: Subject, *, diffs: bool) -> Iterator[Fault]:
 
 
 @rule("patch-description", level="new")
-def patch_description(file: Subject) -> Iterator[Fault]:
+def patch_description(file: Easyconfig) -> Iterator[Fault]:
     for _, name, path in located_patches(file):
         if (
             path
@@ -94,7 +94,7 @@ def patch_description(file: Subject) -> Iterator[Fault]:
 
 
 @rule("fetch-skipped")
-def fetch_skipped(file: Subject) -> Iterator[Fault]:
+def fetch_skipped(file: Easyconfig) -> Iterator[Fault]:
     if "fetch" in file.written.get("skipsteps", ()) and file.written.get("checksums"):
         yield Fault(
             file.line("skipsteps"), "skipping the fetch step skips the checksums", "Remove 'fetch' from skipsteps."
@@ -102,7 +102,7 @@ def fetch_skipped(file: Subject) -> Iterator[Fault]:
 
 
 @rule("download", level="new")
-def download(file: Subject) -> Iterator[Fault]:
+def download(file: Easyconfig) -> Iterator[Fault]:
     ways = ("source_urls", "download_instructions", "git_config", "crates", "channels")
     sources = str([file.written.get("sources"), file.written.get("data_sources")])
     # The easyblocks of Python packages know where to look.

@@ -7,8 +7,8 @@ from benchenv.base.names import suggest
 from benchenv.catalog import Suite
 from benchenv.catalog.gpus import PLATFORM, accel_of, canonical_architecture
 from benchenv.catalog.suites import Rule
+from benchenv.check.easyconfig import Easyconfig, Fault, rule
 from benchenv.check.source_rules import checksums_at, located_patches, source_names
-from benchenv.check.subject import Fault, Subject, rule
 from benchenv.upstream.tree import SYSTEM
 
 _OSU_SWITCHES = {
@@ -20,12 +20,12 @@ _OSU_SWITCHES = {
 }
 
 
-def _suite(file: Subject, name: str | None = None) -> Suite | None:
+def _suite(file: Easyconfig, name: str | None = None) -> Suite | None:
     suite = file.catalog.suite_built_as(file.node.spec.name)
     return suite if suite and not suite.bundled and name in (None, suite.name) else None
 
 
-def _has_mpi(file: Subject) -> bool:
+def _has_mpi(file: Easyconfig) -> bool:
     parts = [*file.tree.needs(file.node), *file.tree.parts(file.node.spec.toolchain or SYSTEM)]
     return any(node and node.moduleclass == "mpi" for node in map(file.tree.find, parts))
 
@@ -41,7 +41,7 @@ def _cmake_switch(words: list[str], name: str) -> bool | None:
 
 
 @rule("gpu-dependencies")
-def gpu_dependencies(file: Subject) -> Iterator[Fault]:
+def gpu_dependencies(file: Easyconfig) -> Iterator[Fault]:
     suite, spec = _suite(file), file.node.spec
     if not suite:
         return
@@ -63,7 +63,7 @@ def gpu_dependencies(file: Subject) -> Iterator[Fault]:
 
 
 @rule("not-enabled")
-def not_enabled(file: Subject) -> Iterator[Fault]:
+def not_enabled(file: Easyconfig) -> Iterator[Fault]:
     if not _suite(file, "osu-micro-benchmarks"):
         return
     for name, switches in _OSU_SWITCHES.items():
@@ -75,7 +75,7 @@ def not_enabled(file: Subject) -> Iterator[Fault]:
 
 
 @rule("mpi-off")
-def mpi_off(file: Subject) -> Iterator[Fault]:
+def mpi_off(file: Easyconfig) -> Iterator[Fault]:
     suite = _suite(file)
     if not suite or suite.dialect != "nccl" or not _has_mpi(file):
         return
@@ -98,7 +98,7 @@ def mpi_off(file: Subject) -> Iterator[Fault]:
 
 
 @rule("catalog-checksum")
-def catalog_checksum(file: Subject) -> Iterator[Fault]:
+def catalog_checksum(file: Easyconfig) -> Iterator[Fault]:
     suite, names = _suite(file), source_names(file)
     release = suite.releases.get(file.node.spec.version) if suite else None
     listed = checksums_at(file, 0, names[0]) if release and names else []
@@ -110,11 +110,11 @@ def catalog_checksum(file: Subject) -> Iterator[Fault]:
         )
 
 
-def _from_git(file: Subject) -> bool:
+def _from_git(file: Easyconfig) -> bool:
     return "git_config" in str(file.written.get("sources"))
 
 
-def _applying(file: Subject) -> list[Rule]:
+def _applying(file: Easyconfig) -> list[Rule]:
     suite, versions = _suite(file), file.dependencies
     accel, ccl = accel_of(versions), versions.get("NCCL") or versions.get("RCCL")
     # The rules for OSU are about its NCCL and RCCL benchmarks.
@@ -126,7 +126,7 @@ def _applying(file: Subject) -> list[Rule]:
 
 
 @rule("compatibility")
-def compatibility(file: Subject) -> Iterator[Fault]:
+def compatibility(file: Easyconfig) -> Iterator[Fault]:
     patches = [name for _, name, _ in located_patches(file)]
     for each in _applying(file):
         if each.patch and each.patch.name not in patches and not file.search(r"^[^#]*(-std=|'cstd')"):
@@ -146,7 +146,7 @@ def compatibility(file: Subject) -> Iterator[Fault]:
 
 
 @rule("suite-advice", level="advice")
-def advice(file: Subject) -> Iterator[Fault]:
+def advice(file: Easyconfig) -> Iterator[Fault]:
     suite = _suite(file)
     if not suite:
         return

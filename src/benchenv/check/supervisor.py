@@ -11,10 +11,10 @@ import msgspec
 from benchenv.base import process
 from benchenv.base.errors import InputError, ToolError
 from benchenv.base.files import absolute
-from benchenv.check.model import Checked, Request
-from benchenv.check.spack import check_packages
+from benchenv.check.model import Checked, CheckRequest
+from benchenv.check.spack_rules import check_packages
 from benchenv.config import Site
-from benchenv.host.spack import find_spack
+from benchenv.installs.spack_command import find_spack
 from benchenv.record.model import Finding
 from benchenv.upstream.layout import tree_top
 
@@ -53,7 +53,9 @@ def _check_easyconfigs(
         with tempfile.TemporaryDirectory(prefix="benchenv-") as folder:
             answers = Path(folder, "answers")
             overlay_text = str(absolute(overlay)) if overlay else None
-            request = Request(full[len(results) :], full, list(map(str, robot_paths)), tops, overlay_text, str(answers))
+            request = CheckRequest(
+                full[len(results) :], full, list(map(str, robot_paths)), tops, overlay_text, str(answers)
+            )
             results += _ask(request, Path(folder))
     return [msgspec.structs.replace(result, path=str(path)) for result, path in zip(results, paths, strict=True)]
 
@@ -79,7 +81,7 @@ def _expand(files: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return list(dict.fromkeys(paths))
 
 
-def _ask(request: Request, folder: Path) -> list[Checked]:
+def _ask(request: CheckRequest, folder: Path) -> list[Checked]:
     """Results for the first of the files at least. If one of them ends the process, its result is the last."""
     (folder / "request").write_bytes(msgspec.json.encode(request))
     # With -c the current folder would be searched for modules, and it may be a checkout that holds an `easybuild`.

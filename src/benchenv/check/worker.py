@@ -28,8 +28,8 @@ from benchenv.catalog import Catalog, load_catalog
 # Importing these declares their rules, in the order in which they are applied. Checksums come after the round trip,
 # because some easyblocks change the parameters when they are asked for them.
 from benchenv.check import file_rules, parameter_rules, source_rules, dependency_rules, suite_rules  # noqa: F401 # isort: skip
-from benchenv.check.model import Checked, Facts, Request
-from benchenv.check.subject import RULES, Fault, Subject, Text
+from benchenv.check.easyconfig import RULES, Easyconfig, Fault, PythonFile
+from benchenv.check.model import Checked, CheckRequest, EasyconfigFacts
 from benchenv.check.supervisor import SECONDS_PER_FILE
 from benchenv.record.model import Finding
 from benchenv.upstream.layout import installed_tree, letter
@@ -67,7 +67,7 @@ class _Unresolved(EasyConfig):  # type: ignore[misc]
 
 
 def main(request_file: str) -> None:
-    request = msgspec.json.decode(Path(request_file).read_bytes(), type=Request)
+    request = msgspec.json.decode(Path(request_file).read_bytes(), type=CheckRequest)
     gc.freeze()
     # Some easyblocks read this as they start, and a container may not set it.
     os.environ.setdefault("USER", "unknown")
@@ -111,7 +111,7 @@ def _configure_easybuild() -> list[str]:
 
 
 def _check(path: Path, tree: Tree, catalog: Catalog) -> Checked:
-    file: Text | None = None
+    file: PythonFile | None = None
     findings = []
     signal.alarm(SECONDS_PER_FILE)
     try:
@@ -123,10 +123,10 @@ def _check(path: Path, tree: Tree, catalog: Catalog) -> Checked:
         findings += _apply_rules(file)
     signal.alarm(0)
     findings.sort(key=lambda finding: (finding.severity != "error", finding.line or 0))
-    return Checked(str(path), tuple(findings), _facts(file) if isinstance(file, Subject) else None)
+    return Checked(str(path), tuple(findings), _facts(file) if isinstance(file, Easyconfig) else None)
 
 
-def _read_text(path: Path) -> Text:
+def _read_text(path: Path) -> PythonFile:
     text = read_bytes(path, MAX_BYTES).decode()
     if text.startswith("\ufeff"):
         raise SyntaxError("it starts with a byte order mark, which EasyBuild cannot read")
@@ -137,19 +137,19 @@ def _read_text(path: Path) -> Text:
             r"(?<!\{)\{[\w.]+=\}", ast.get_source_segment(text, node) or ""
         ):
             raise SyntaxError("f'{name=}' needs Python 3.8", ("", node.lineno, 0, ""))
-    return Text(path, text, syntax)
+    return PythonFile(path, text, syntax)
 
 
-def _load(file: Text, tree: Tree, catalog: Catalog) -> Subject:
+def _load(file: PythonFile, tree: Tree, catalog: Catalog) -> Easyconfig:
     loaded = _Unresolved(str(file.path), local_var_naming_check="log")
     loaded.toolchain  # noqa: B018  Making it is what checks the toolchain's name and options.
     written = copy.deepcopy(
         {k: v for k, v in usual_names(loaded.parser.get_config_dict()).items() if k in loaded or k == "parallel"}
     )
-    return Subject(file.path, file.text, file.syntax, loaded, written, tree.read(file.path), tree, catalog)
+    return Easyconfig(file.path, file.text, file.syntax, loaded, written, tree.read(file.path), tree, catalog)
 
 
-def _refusal(error: BaseException, file: Text | None) -> tuple[str, Fault]:
+def _refusal(error: BaseException, file: PythonFile | None) -> tuple[str, Fault]:
     """Why a file cannot be read, at the line that the error names, or else that of the first parameter it names."""
     message = " ".join(str(getattr(error, "cause", None) or getattr(error, "msg", None) or repr(error)).split())
     if isinstance(error, UnicodeError):
@@ -167,10 +167,10 @@ def _refusal(error: BaseException, file: Text | None) -> tuple[str, Fault]:
     )
 
 
-def _apply_rules(file: Text) -> Iterator[Finding]:
+def _apply_rules(file: PythonFile) -> Iterator[Finding]:
     merged = _is_merged(file)
     for rule in RULES:
-        if not rule.textual and not isinstance(file, Subject):
+        if not rule.textual and not isinstance(file, Easyconfig):
             continue
         lenient = rule.level == "advice" or (rule.level == "new" and merged)
         try:
@@ -181,9 +181,9 @@ def _apply_rules(file: Text) -> Iterator[Finding]:
             yield _finding(rule.name, fault, "error")
 
 
-def _is_merged(file: Text) -> bool:
+def _is_merged(file: PythonFile) -> bool:
     """Whether upstream has released this very file."""
-    if not isinstance(file, Subject):
+    if not isinstance(file, Easyconfig):
         return False
     name = file.node.spec.name
     twin = installed_tree() / letter(name) / name / file.node.spec.file_name
@@ -195,7 +195,7 @@ def _finding(name: str, fault: Fault, severity: Any) -> Finding:
     return Finding(name, severity, message, fix, fault.line)
 
 
-def _facts(file: Subject) -> Facts:
+def _facts(file: Easyconfig) -> EasyconfigFacts:
     spec = file.node.spec
     toolchain = spec.toolchain or SYSTEM
     try:
@@ -206,7 +206,7 @@ def _facts(file: Subject) -> Facts:
     with suppress(LookupError, TypeError):
         patches = {name: file_sha256(path) for _, name, path in source_rules.located_patches(file) if path}
     moduleclass = str(file.written.get("moduleclass", "base"))
-    return Facts(
+    return EasyconfigFacts(
         spec.name,
         spec.version,
         spec.suffix,

@@ -1,5 +1,6 @@
-"""The `benchenv` command. Each command imports what it needs when it is called, so that starting is quick."""
+"""The `benchenv` command. To add a command, write a module of its name with a `command`, and list it in COMMANDS."""
 
+import atexit
 import gc
 import os
 import signal
@@ -10,35 +11,64 @@ from typing import NoReturn
 
 import click
 
-from benchenv._version import __version__
-from benchenv.base.errors import BenchenvError
+from benchenv import BenchenvError, __version__
 from benchenv.cli.pipes import ignore_closed_pipes
 
-# The commands of each module in this package. A module is imported when one of them is called or listed.
-_MODULES = {
-    "campaigns": ("test", "build", "run"),
-    "catalog": ("catalog",),
-    "ci": ("matrix",),
-    "editing": ("schema", "completion"),
-    "inspection": ("init", "doctor", "plan"),
-    "logs": ("parse", "diagnose"),
-    "recipes": ("generate", "check", "pr"),
-    "reports": ("report",),
-    "reproducing": ("lock", "verify", "sources"),
-    "speed": ("compare", "baseline", "tune"),
+#: By task, with the line that --help shows. A command's module is imported only when it is called.
+COMMANDS = {
+    "Set up": {
+        "init": "Write a commented benchenv.yaml for this site.",
+        "doctor": "Say what was found and what is missing.",
+        "plan": "List the cells and runs of `test`, and why any were left out.",
+    },
+    "Build and test": {
+        "test": "Generate, check, build, run and report: the main job.",
+        "build": "Build only.",
+        "run": "Test built cells, a module or a prefix.",
+    },
+    "Read results": {
+        "report": "Render or merge records.",
+        "parse": "Read the tables in logs.",
+        "diagnose": "Name the cause of a failed build or run, and its remedy.",
+    },
+    "Judge speed": {
+        "compare": "Judge one result against another.",
+        "baseline": "Save results to judge later runs against.",
+        "tune": "Find the best setting of a sweep.",
+    },
+    "Contribute recipes": {
+        "generate": "Write easyconfigs and Spack packages.",
+        "check": "Check recipes by upstream's rules.",
+        "pr": "Prepare a pull request.",
+        "catalog": "List the known versions and toolchains, or add one.",
+    },
+    "Reproduce": {
+        "lock": "Pin what each cell is built from.",
+        "verify": "Compare installs with a lock or a record.",
+        "sources": "Collect the sources for a site with no network.",
+    },
+    "CI, editors and shells": {
+        "matrix": "Print the jobs for GitHub Actions or GitLab.",
+        "schema": "Print a JSON Schema.",
+        "completion": "Print a shell's completion script.",
+    },
 }
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(name for names in _MODULES.values() for name in names)
+        return [name for names in COMMANDS.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # For a name that is not known all are loaded, so that click can suggest one.
-        for module in [module for module, names in _MODULES.items() if cmd_name in names] or _MODULES:
-            for command in import_module(f"{__name__}.{module}").COMMANDS:
-                self.add_command(command)
+        for name in [cmd_name] if cmd_name in self.list_commands(ctx) else self.list_commands(ctx):
+            self.add_command(import_module(f"{__name__}.{name}").command, name)
         return super().get_command(ctx, cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for task, commands in COMMANDS.items():
+            with formatter.section(task):
+                formatter.write_dl([(f"{name:<10}", line) for name, line in commands.items()])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -84,6 +114,9 @@ def main(args: list[str] | None = None) -> NoReturn:
     except click.Abort:
         click.echo("Interrupted.", err=True)
         sys.exit(3)
+    except MemoryError:
+        click.echo("Error: there is not enough memory for this input.", err=True)
+        sys.exit(2)
     except OSError as error:
         place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         click.echo(f"Error: {place}{error.strerror or error}", err=True)
@@ -91,12 +124,9 @@ def main(args: list[str] | None = None) -> NoReturn:
 
 
 def program() -> NoReturn:
-    """The entry point of the process. Its objects are mostly modules, which the collector need not search."""
+    """The entry point of the process."""
+    # benchenv makes many objects and few cycles. Fewer collections save 40 ms of a short run, and none at exit 50 ms.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     ignore_closed_pipes()
-    # A thread that waits for a file or a program gets its turn back sooner.
-    sys.setswitchinterval(0.0005)
-    try:
-        main()
-    finally:
-        gc.freeze()
+    main()

@@ -1,12 +1,16 @@
-"""Options that several commands share, and how they print."""
+"""The options that several commands share, by topic. Most have the name of a field of `benchenv.PlanRequest`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
-F = TypeVar("F", bound=Callable[..., Any])
+import benchenv
+
+Parameters = list[click.Parameter]
 
 
 def _filled(text: str) -> str:
@@ -16,198 +20,215 @@ def _filled(text: str) -> str:
     return text
 
 
-class _File(click.types.FuncParamType):  # type: ignore[type-arg]
-    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
-        from click.shell_completion import CompletionItem
-
+class _FileName(click.types.FuncParamType):  # type: ignore[type-arg]
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
         return [CompletionItem(incomplete, type="file")]
-
-
-def _names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    from benchenv.cli.completing import names
-
-    return names(context, parameter, start)
 
 
 TEXT = click.types.FuncParamType(_filled)
 #: A path that stays as it was typed, or `-`.
-SOURCE = _File(_filled)
-PATH = _File(lambda text: Path(_filled(text)))
+SOURCE = _FileName(_filled)
+PATH = _FileName(lambda text: Path(_filled(text)))
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
-def emit(text: str) -> None:
-    """As UTF-8, whatever the locale says."""
-    click.echo(text.encode(errors="replace"), nl=False)
+class _Option(click.Option):
+    topic = "Options"
 
 
-def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
-    def apply(command: F) -> F:
-        for option in reversed(options):
-            command = option(command)
-        return command
+class _Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        by_topic: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (line := parameter.get_help_record(ctx)):
+                by_topic.setdefault(getattr(parameter, "topic", _Option.topic), []).append(line)
+        for title, lines in by_topic.items():
+            with formatter.section(title):
+                formatter.write_dl(lines)
 
-    return apply
+
+def takes(*parameters: Parameters) -> Callable[[Callable[..., int]], click.Command]:
+    """Make a command of a function that returns its exit code."""
+    return click.command(cls=_Command, params=[each for group in parameters for each in group])
 
 
-def _named(option: str, **settings: Any) -> Callable[[F], F]:
+def argument(name: str, type: Any, **settings: Any) -> Parameters:
+    return [click.Argument([name], type=type, **settings)]
+
+
+def option(names: str, metavar: str | None, help: str | None, type: Any = None, **settings: Any) -> Parameters:
+    return [_Option(names.split(), metavar=metavar, help=help, type=type, **settings)]
+
+
+def repeatable(names: str, metavar: str, help: str, type: Any = None, **settings: Any) -> Parameters:
+    return option(names, metavar, help, type, multiple=True, **settings)
+
+
+def _completing(names: str, metavar: str, help: str, type: Any = None, **settings: Any) -> Parameters:
     """An option whose values the shell can complete."""
-    return click.option(option, shell_complete=_names, **settings)
+    return option(names, metavar, help, type, shell_complete=_complete, **settings)
 
 
-def offline(command: F) -> F:
-    return click.option("--offline", is_flag=True, help="Download nothing.")(command)
+def flag(names: str, help: str, **settings: Any) -> Parameters:
+    return option(names, None, help, is_flag=True, **settings)
 
 
-def config(command: F) -> F:
-    help_text = "The config file. [default: ./benchenv.yaml, if it exists]"
-    return _together(click.option("-c", "--config", type=PATH, metavar="FILE", help=help_text), offline)(command)
+def choice(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
 
 
-def cells(command: F) -> F:
-    return _together(
-        _named("--suite", multiple=True, metavar="NAME", help="osu, nccl-tests, rccl-tests or canary."),
-        _named("--version", multiple=True, metavar="VERSION", help="The suite's version."),
-        _named("--toolchain", multiple=True, metavar="NAME", help="Such as gompi/2025b, or host."),
-        _named("--accel", multiple=True, metavar="none|cuda|rocm", help="The accelerator."),
-        _named("--gpu-arch", multiple=True, metavar="ARCH", help="Such as sm_90 or gfx942."),
-        _named("--manager", multiple=True, metavar="easybuild|spack", help="The package manager."),
-    )(command)
+def formats(*names: str) -> Parameters:
+    return option("--format output_format", None, None, choice(*names), default=names[0], show_default=True)
 
 
-def cell(command: F) -> F:
-    help_text = "Only this cell or install of the plan. It may have * in it."
-    return _named("--cell", multiple=True, metavar="NAME", help=help_text)(command)
+def out_folder(default: str, help: str) -> Parameters:
+    return option("--out", "DIR", help, PATH, default=default, show_default=True)
 
 
-def share(command: F) -> F:
-    return _together(
-        cell, click.option("--shard", type=TEXT, metavar="I/N", help="Only the Ith of N parts of the plan.")
-    )(command)
+def _topic(title: str, *groups: Parameters) -> Parameters:
+    parameters = [each for group in groups for each in group]
+    for each in (each for each in parameters if isinstance(each, _Option)):
+        each.topic = title
+    return parameters
 
 
-def sources(command: F) -> F:
-    return click.option("--sources", multiple=True, type=FOLDER, metavar="DIR", help="A folder of release archives.")(
-        command
-    )
+def _complete(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    """After a comma, the last part is completed."""
+    head, comma, part = start.rpartition(",")
+    names = (parameter.metavar or "").split("|")
+    with suppress(benchenv.BenchenvError):
+        if len(names) == 1:
+            config = benchenv.written_config(benchenv.PlanRequest(config=context.params.get("config")))
+            names = list(benchenv.known_names(parameter.name or "", config))
+        return [head + comma + name for name in names if name.lower().startswith(part.lower())]
+    return []
 
 
-def lock_file(command: F) -> F:
-    return click.option("--lock-file", type=PATH, metavar="FILE", help="The lock. [default: benchenv.lock]")(command)
+def request_of(values: dict[str, Any]) -> "benchenv.PlanRequest":
+    """The request of a command's options."""
+    announce_config(values["config"])
+    return benchenv.PlanRequest(**values)
 
 
-def building(command: F) -> F:
-    return _together(
-        click.option("--robot", is_flag=True, help="Let eb or Spack build missing toolchains and dependencies."),
-        click.option("--rebuild", is_flag=True, help="Build cells that are installed already, whoever built them."),
-        sources,
-        click.option("--locked", is_flag=True, help="Fail a cell that would not be built from what the lock says."),
-        lock_file,
-    )(command)
+def config_of(values: dict[str, Any]) -> "benchenv.Config":
+    """For a command that needs only the config."""
+    file = announce_config(values["config"])
+    return benchenv.load_config(file) if file else benchenv.Config()
 
 
-def tolerance(command: F) -> F:
-    help_text = "How much slower is still the same. [default: 5%]"
-    return click.option("--tolerance", type=TEXT, metavar="5%", help=help_text)(command)
+def announce_config(named: Path | None) -> Path | None:
+    """Returns the config file, and says which it is if the user has not named it."""
+    if not named and (found := benchenv.find_config()):
+        click.echo(f"Using {found}", err=True)
+        return found
+    return named
 
 
-def judging(command: F) -> F:
-    help_text = "Judge the runs against this baseline."
-    return _together(click.option("--baseline", type=PATH, metavar="FILE", help=help_text), tolerance)(command)
-
-
-def running(command: F) -> F:
-    return _together(
-        click.option("--prefix", multiple=True, type=PATH, metavar="DIR", help="Test the binaries under this folder."),
-        click.option(
-            "--module",
-            multiple=True,
-            metavar="NAME",
-            help='Test this module. In a hierarchy, name its parents first: "gompi/2025b OSU-Micro-Benchmarks".',
-        ),
-        click.option("--spec", multiple=True, type=TEXT, metavar="SPEC", help="Test this install of Spack's."),
-        click.option("--image", multiple=True, type=TEXT, metavar="IMAGE", help="Test the --suite in this container."),
-        _named("--runtime", metavar="pyxis|apptainer", help="[default: apptainer for .sif, a folder or a URL]"),
-        click.option("--image-path", type=TEXT, metavar="DIR", help="Where the suite is in it. [default: on its PATH]"),
-        click.option("--mount", multiple=True, metavar="SRC[:DST[:ro]]", help="Make a folder visible in it."),
-        click.option(
-            "--mpiexec", type=TEXT, metavar="PATH", help="The launcher. [default: the install's own, or from PATH]"
-        ),
-        _named("--profile", metavar="smoke|full", help="A few benchmarks of each family, or all. [default: smoke]"),
-        _named("--benchmark", multiple=True, metavar="NAME", help="Run these and not the profile's."),
-        click.option("--args", metavar='"..."', help="Replace the benchmarks' default options."),
-        click.option(
-            "--ranks", metavar="N", help="Ranks, where the benchmark allows. [default: 2, or one for each GPU]"
-        ),
-        click.option("--repeat", metavar="N", help="Run each benchmark N times. [default: 1]"),
-        click.option("--timeout", metavar="SECONDS", help="The time limit of each run. [default: 120]"),
-        click.option("--nodes", multiple=True, metavar="N", help="Node counts. [default under Slurm: 1,2]"),
-        click.option("--gpus-per-node", metavar="N", help="[default: all that the nodes have]"),
-        _named("--task-per", metavar="gpu|node", help="Processes of nccl-tests and rccl-tests. [default: gpu]"),
-        click.option(
-            "--each-node", is_flag=True, help="Test each node of --nodelist, or of the partition, on its own."
-        ),
-        _named("--launcher", metavar="mpiexec|srun", help="[default: mpiexec, and srun for containers]"),
-        click.option("--pmi", metavar="TYPE", help="For srun --mpi. [default: what suits the MPI]"),
-        click.option("--transport", metavar="NAME", help="The network that NCCL must use between nodes, such as IB."),
-        _named("--fabric", type=TEXT, metavar="NAME", help="A preset for NCCL and RCCL, such as slingshot."),
-        click.option("--env", multiple=True, metavar="NAME=VALUE", help="Set a variable for each run."),
-        click.option(
-            "--sweep",
-            multiple=True,
-            metavar="NAME=A,B",
-            help="Also run with each value. Several give every combination. If a value has commas, separate with |.",
-        ),
-        click.option(
-            "--interleave/--no-interleave", default=None, help="Installs take turns at repeats. [default: on]"
-        ),
-        click.option("--tuner", type=TEXT, metavar="LIBRARY", help="A tuner plugin that NCCL or RCCL must use."),
-        click.option("--tuner-config", type=PATH, metavar="FILE", help="Its rules, as `benchenv tune` writes them."),
-        judging,
-    )(command)
-
-
-def slurm(command: F) -> F:
-    scheduler = click.Choice(("local", "slurm"), case_sensitive=False)
-    return _together(
-        click.option("--scheduler", type=scheduler, help="[default: slurm if an option or the config implies it]"),
-        click.option("--partition", metavar="NAME", help="Slurm's partition for the runs."),
-        click.option("--account", metavar="NAME", help="Slurm's account."),
-        click.option("--qos", metavar="NAME", help="Slurm's quality of service."),
-        click.option("--reservation", metavar="NAME", help="Slurm's reservation."),
-        click.option("--constraint", metavar="LIST", help="Features that the nodes must have."),
-        click.option("--gpu-type", metavar="NAME", help="Such as h100, as Slurm names it."),
-        click.option("--nodelist", metavar="LIST", help="The nodes to choose from, such as n[01-04]."),
-        click.option("--slurm-option", multiple=True, metavar="--NAME=VALUE", help="Another option for sbatch."),
-        click.option("--build-partition", metavar="NAME", help="Build in jobs there. [default: build on this host]"),
-        click.option("--max-jobs", metavar="N", help="Jobs in the queue at once. [default: 4]"),
-        click.option("--queue-timeout", metavar="SECONDS", help="How long a job may be pending. [default: 3600]"),
-        click.option("--submit", is_flag=True, help="Submit jobs even from inside an allocation."),
-    )(command)
-
-
-def results(command: F) -> F:
-    return _together(
-        click.option(
-            "--out",
-            type=PATH,
-            default="benchenv-results",
-            show_default=True,
-            metavar="DIR",
-            help="The folder for the record, reports and logs.",
-        ),
-        click.option("--allow-skips", is_flag=True, help="Exit 0 and not 3 for skips, unless nothing ran at all."),
-        click.option("--dry-run", is_flag=True, help="Print the scripts, and run nothing."),
-        click.option("--detach", is_flag=True, help="Submit the jobs and return, with exit 3. --resume collects them."),
-        click.option("--resume", is_flag=True, help="Go on with the campaign in --out. It needs no other option."),
-    )(command)
-
-
-def trees(command: F) -> F:
-    help_text = "An easyconfigs tree, or a checkout of upstream's, to use in place of the installed one."
-    return click.option("--tree", multiple=True, type=FOLDER, metavar="DIR", help=help_text)(command)
-
-
-def formats(*names: str) -> Callable[[F], F]:
-    choice = click.Choice(names, case_sensitive=False)
-    return click.option("--format", "output_format", type=choice, default=names[0], show_default=True)
+FILES = argument("files", PATH, nargs=-1)
+LOGS = argument("logs", SOURCE, metavar="LOG...", nargs=-1)
+RESULTS = argument("paths", SOURCE, metavar="RESULTS...", nargs=-1, required=True)
+WHICH = "part of an install's name, easybuild or spack, NAME=VALUE of a sweep, default, a node or a partition"
+ONLY = repeatable("--only", "WHICH", f"Take only {WHICH}.", TEXT)
+OFFLINE = flag("--offline", "Download nothing.")
+CONFIG = option("-c --config", "FILE", "The config file. [default: ./benchenv.yaml, if it exists]", PATH) + OFFLINE
+TREES = repeatable(
+    "--tree", "DIR", "An easyconfigs tree, or a checkout of upstream's, in place of the installed one.", FOLDER
+)
+CELLS = _topic(
+    "Selecting cells",
+    _completing("--suite", "NAME", "osu, nccl-tests, rccl-tests or canary.", multiple=True),
+    _completing("--version", "VERSION", "The suite's version.", multiple=True),
+    _completing("--toolchain", "NAME", "Such as gompi/2025b, or host.", multiple=True),
+    _completing("--accel", "none|cuda|rocm", "The accelerator.", multiple=True),
+    _completing("--gpu-arch", "ARCH", "Such as sm_90 or gfx942.", multiple=True),
+    _completing("--manager", "easybuild|spack", "The package manager.", multiple=True),
+)
+CELL = _topic(
+    "Selecting cells",
+    _completing("--cell", "NAME", "Only this cell or install of the plan. It may have * in it.", multiple=True),
+)
+SHARE = _topic("Selecting cells", CELL, option("--shard", "I/N", "Only the Ith of N parts of the plan.", TEXT))
+SOURCES = repeatable("--sources", "DIR", "A folder of release archives.", FOLDER)
+LOCK = option("--lock-file", "FILE", "The lock. [default: benchenv.lock]", PATH)
+BUILDING = _topic(
+    "Building",
+    flag("--robot", "Let eb or Spack build missing toolchains and dependencies."),
+    flag("--rebuild", "Build cells that are installed already, whoever built them."),
+    SOURCES,
+    flag("--locked", "Fail a cell that would not be built from what the lock says."),
+    LOCK,
+)
+TOLERANCE = option("--tolerance", "5%", "How much slower is still the same. [default: 5%]", TEXT)
+SPEED = _topic("Judging speed", option("--baseline", "FILE", "Judge the runs against this baseline.", PATH), TOLERANCE)
+_INSTALLS = _topic(
+    "Existing installs",
+    repeatable("--prefix", "DIR", "Test the binaries under this folder.", PATH),
+    repeatable(
+        "--module",
+        "NAME",
+        'Test this module. In a hierarchy, name its parents first: "gompi/2025b OSU-Micro-Benchmarks".',
+    ),
+    repeatable("--spec", "SPEC", "Test this install of Spack's.", TEXT),
+    repeatable("--image", "IMAGE", "Test the --suite in this container.", TEXT),
+    _completing("--runtime", "pyxis|apptainer", "[default: apptainer for .sif, a folder or a URL]"),
+    option("--image-path", "DIR", "Where the suite is in the container. [default: on its PATH]", TEXT),
+    repeatable("--mount", "SRC[:DST[:ro]]", "Make a folder visible in the container."),
+)
+_BENCHMARKS = _topic(
+    "Benchmarks",
+    _completing("--profile", "smoke|full", "A few benchmarks of each family, or all. [default: smoke]"),
+    _completing("--benchmark", "NAME", "Run these and not the profile's.", multiple=True),
+    option("--args", '"..."', "Replace the benchmarks' default options."),
+    option("--repeat", "N", "Run each benchmark N times. [default: 1]"),
+    flag("--interleave/--no-interleave", "Installs take turns at repeats. [default: on]", default=None),
+    option("--timeout", "SECONDS", "The time limit of each run. [default: 120]"),
+)
+_LAUNCHING = _topic(
+    "Ranks, nodes and launcher",
+    option("--ranks", "N", "Ranks, where the benchmark allows. [default: 2, or one for each GPU]"),
+    repeatable("--nodes", "N", "Node counts. [default under Slurm: 1,2]"),
+    option("--gpus-per-node", "N", "[default: all that the nodes have]"),
+    _completing("--task-per", "gpu|node", "Processes of nccl-tests and rccl-tests. [default: gpu]"),
+    flag("--each-node", "Test each node of --nodelist, or of the partition, on its own."),
+    _completing("--launcher", "mpiexec|srun", "[default: mpiexec, and srun for containers]"),
+    option("--mpiexec", "PATH", "The launcher. [default: the install's own, or from PATH]", TEXT),
+    option("--pmi", "TYPE", "For srun --mpi. [default: what suits the MPI]"),
+)
+_VARIABLES = _topic(
+    "Network and variables",
+    option("--transport", "NAME", "The network that NCCL must use between nodes, such as IB."),
+    _completing("--fabric", "NAME", "A preset for NCCL and RCCL, such as slingshot.", TEXT),
+    repeatable("--env", "NAME=VALUE", "Set a variable for each run."),
+    repeatable(
+        "--sweep",
+        "NAME=A,B",
+        "Also run with each value. Several give every combination. If a value has commas, separate with |.",
+    ),
+    option("--tuner", "LIBRARY", "A tuner plugin that NCCL or RCCL must use.", TEXT),
+    option("--tuner-config", "FILE", "The tuner's rules, as `benchenv tune` writes them.", PATH),
+)
+RUNNING = _INSTALLS + _BENCHMARKS + _LAUNCHING + _VARIABLES + SPEED
+SCHEDULER = _topic(
+    "Scheduler",
+    option("--scheduler", None, "[default: slurm if an option or the config implies it]", choice("local", "slurm")),
+    option("--partition", "NAME", "Slurm's partition for the runs."),
+    option("--account", "NAME", "Slurm's account."),
+    option("--qos", "NAME", "Slurm's quality of service."),
+    option("--reservation", "NAME", "Slurm's reservation."),
+    option("--constraint", "LIST", "Features that the nodes must have."),
+    option("--gpu-type", "NAME", "Such as h100, as Slurm names it."),
+    option("--nodelist", "LIST", "The nodes to choose from, such as n[01-04]."),
+    repeatable("--slurm-option", "--NAME=VALUE", "Another option for sbatch."),
+    option("--build-partition", "NAME", "Build in jobs there. [default: build on this host]"),
+    option("--max-jobs", "N", "Jobs in the queue at once. [default: 4]"),
+    option("--queue-timeout", "SECONDS", "How long a job may be pending. [default: 3600]"),
+    flag("--submit", "Submit jobs even from inside an allocation."),
+)
+CAMPAIGN = _topic(
+    "Results and resuming",
+    out_folder("benchenv-results", "The folder for the record, reports and logs."),
+    flag("--allow-skips", "Exit 0 and not 3 for skips, unless nothing ran at all."),
+    flag("--dry-run", "Print the scripts, and run nothing."),
+    flag("--detach", "Submit the jobs and return, with exit 3. --resume collects them."),
+    flag("--resume", "Go on with the campaign in --out. It needs no other option."),
+)

@@ -6,19 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-import click
-
+from benchenv.cli.output import show
 from benchenv.record.model import Build, Run
 from benchenv.report.terminal import STYLES, styled
 from benchenv.report.wording import one_line, run_label
 
 if TYPE_CHECKING:
     from rich.progress import Progress
-
-
-def show(text: str, *, err: bool = False) -> None:
-    colour = False if os.environ.get("NO_COLOR") else True if os.environ.get("FORCE_COLOR") else None
-    click.echo(text, err=err, color=colour)
 
 
 class Lines:

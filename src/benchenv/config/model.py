@@ -3,15 +3,18 @@
 import math
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from benchenv.base import yamlfile
 from benchenv.base.errors import InputError
+from benchenv.base.names import Name
 from benchenv.base.quantities import DEFAULT_TOLERANCE, read_tolerance
-from benchenv.base.yamlfile import Command, Folder, Image, Text, Words
+from benchenv.base.yamlfile import Folder, Image, ProgramName, Text, Words
 from benchenv.catalog import Accel, Profile
 from benchenv.catalog.fabrics import Component
 from benchenv.catalog.values import Number, Variable
@@ -19,7 +22,7 @@ from benchenv.config.slurm import Seconds, Slurm, SlurmName
 from benchenv.config.speed import Threshold
 from benchenv.record.privacy import is_secret
 
-FILE_NAME = "benchenv.yaml"
+CONFIG_FILE = "benchenv.yaml"
 MAX_RANKS = 4096
 MAX_REPEAT = 1000
 MAX_NODES = 4096
@@ -70,13 +73,13 @@ class Matrix(Struct, frozen=True):
             raise InputError("the matrix has no suites", fix="Add a line such as `suites: [osu]`.")
 
 
-class Existing(Struct, frozen=True):
+class InstallEntry(Struct, frozen=True):
     """An install that benchenv did not build."""
 
     prefix: Path | None = None
     #: Modules to load in order. The last is the one under test.
     module: Words = ()
-    mpiexec: Command | None = None
+    mpiexec: ProgramName | None = None
     #: Test only this suite's binaries.
     suite: Text | None = None
     #: A container image: a file, a folder, or a name in a registry. The other keys go with it.
@@ -122,7 +125,7 @@ class RunOptions(Struct, frozen=True):
     sweep: tuple[dict[Variable, tuple[str, ...]], ...] = ()
     #: Whether repeats take turns between installs.
     interleave: bool = True
-    tuner: Command | None = None
+    tuner: ProgramName | None = None
     tuner_config: Path | None = None
 
     def __post_init__(self) -> None:
@@ -159,14 +162,14 @@ class External(Struct, frozen=True):
 
 
 class Site(Struct, frozen=True):
-    eb: Command | None = None
+    eb: ProgramName | None = None
     eb_args: Words = ()
     #: Where EasyBuild builds and installs, in place of its own setting.
     prefix: Path | None = None
     robot_paths: tuple[Folder, ...] = ()
     sources: tuple[Folder, ...] = ()
     overlay: Path | None = None
-    mpiexec: Command | None = None
+    mpiexec: ProgramName | None = None
     mpiexec_args: Words = ()
     srun_args: Words = ()
     #: For the host toolchain, where they cannot be found.
@@ -174,12 +177,16 @@ class Site(Struct, frozen=True):
     nccl: Folder | None = None
     rocm: Folder | None = None
     rccl: Folder | None = None
-    spack: Command | None = None
+    spack: ProgramName | None = None
     spack_externals: tuple[External, ...] = ()
     #: The time limit of concretizing one cell.
     spack_timeout: Seconds = 600.0
     #: For fabric presets, where no module or toolchain states them.
     versions: dict[Component, Number] = {}
+
+    @property
+    def source_folders(self) -> list[Path]:
+        return [*self.sources, *(self.overlay.glob("sources") if self.overlay else ())]
 
 
 class Ci(Struct, frozen=True):
@@ -195,7 +202,7 @@ class Ci(Struct, frozen=True):
 
 class Config(Struct, frozen=True):
     matrix: Matrix | None = None
-    installs: tuple[Existing, ...] = ()
+    installs: tuple[InstallEntry, ...] = ()
     run: RunOptions = RunOptions()
     site: Site = Site()
     #: Runs go through Slurm if this is there, or if they need it.
@@ -209,11 +216,27 @@ class Config(Struct, frozen=True):
     def __post_init__(self) -> None:
         _ = self.usual_tolerance
 
+    def with_speed_options(self, baseline: Path | None, tolerance: str | None) -> "Config":
+        """The config with --baseline and --tolerance laid over it."""
+        tolerance = Name(tolerance, "--tolerance") if tolerance else self.tolerance
+        return replace(self, baseline=baseline or self.baseline, tolerance=tolerance)
+
     @property
     def usual_tolerance(self) -> float:
         return DEFAULT_TOLERANCE if self.tolerance is None else read_tolerance(self.tolerance)
 
 
-def load_config(path: str | os.PathLike[str]) -> Config:
-    """Read a config file. Paths in it are relative to its folder."""
-    return yamlfile.load(Path(path), Config)
+def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
+    """Read a config file, or a mapping with the same keys.
+
+    Relative paths start at the file's folder, and those of a mapping at the current folder.
+    """
+    return yamlfile.convert(source, Config) if isinstance(source, Mapping) else yamlfile.load(Path(source), Config)
+
+
+def find_config() -> Path | None:
+    """The benchenv.yaml or benchenv.yml of the current folder."""
+    found = [path for path in (Path(CONFIG_FILE), Path(CONFIG_FILE).with_suffix(".yml")) if os.path.lexists(path)]
+    if len(found) > 1:
+        raise InputError(f"both {found[0]} and {found[1]} exist", fix="Remove one, or name one with --config.")
+    return found[0] if found else None

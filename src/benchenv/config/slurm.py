@@ -15,6 +15,7 @@ SlurmName = Annotated[str, Meta(pattern=r"^\w[\w.,:+@=-]{0,199}\Z", description=
 _Expression = Annotated[str, Meta(pattern=r"^[\w\[(][\w.,:&|*+()\[\]=-]{0,9999}\Z", description="a Slurm expression")]
 _Time = Annotated[str, Meta(pattern=r"^(\d+-)?\d+(:\d+){0,2}\Z", description="a Slurm time, such as 30 or 1:00:00")]
 _Jobs = Annotated[int, Meta(ge=1, le=1000, description="a whole number from 1 to 1000")]
+_NodeJobs = Annotated[int, Meta(ge=1, le=4096, description="a whole number from 1 to 4096")]
 
 # benchenv finds its jobs and their results by these, and could not tell what ran if they were changed.
 _OURS = "array chdir clusters error export job-name nodelist nodes ntasks ntasks-per-node output requeue test-only"
@@ -45,6 +46,8 @@ class Slurm(Struct, frozen=True):
     controller_timeout: Seconds = 600.0
     #: Submit jobs even from inside an allocation.
     submit: bool = False
+    #: With each_node, the most jobs for one install. If there are more nodes, several share each job.
+    max_node_jobs: _NodeJobs = 512
 
     def __post_init__(self) -> None:
         for word in (*self.options, *self.build_options):

@@ -1,4 +1,4 @@
-"""An entry of `thresholds`."""
+"""An entry of `thresholds`, and all the limits on speed together."""
 
 import re
 from typing import Annotated, Literal
@@ -7,8 +7,9 @@ from msgspec import Meta, Struct
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import names_part, place_of
-from benchenv.base.quantities import Quantity, Sizes, read_quantity, read_sizes, read_tolerance
+from benchenv.base.quantities import DEFAULT_TOLERANCE, Quantity, Sizes, read_quantity, read_sizes, read_tolerance
 from benchenv.base.yamlfile import Text
+from benchenv.record.baseline import Baseline
 from benchenv.record.model import Run
 
 _Count = Annotated[int, Meta(ge=1, description="a whole number above 0")]
@@ -77,3 +78,11 @@ class Threshold(Struct, frozen=True):
 def _placement(text: str) -> str:
     text = re.sub(r"\s", "", text).upper()
     return {"": "HH", "HOST": "HH", "DEVICE": "DD"}.get(text, text)
+
+
+class SpeedLimits(Struct, frozen=True):
+    """All that a campaign's speed is judged by. resume.json stores it."""
+
+    thresholds: tuple[Threshold, ...] = ()
+    baseline: Baseline | None = None
+    tolerance: float = DEFAULT_TOLERANCE

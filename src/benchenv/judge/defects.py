@@ -14,13 +14,13 @@ from benchenv.record.model import Finding, Table
 
 
 def with_defect_of_run(findings: Sequence[Finding], spec: RunSpec, log: Log) -> tuple[Finding, ...]:
-    request = spec.request
+    expected = spec.expected
     run = Circumstances(
         spec.benchmark.name,
         spec.version or spec.suite.default_version,
         spec.open_mpi,
-        request.buffers,
-        request.validation,
+        expected.buffers,
+        expected.validation,
         _datatype(log),
         spec.nodes,
         spec.args,

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from benchenv.base.names import clip
 from benchenv.catalog.causes import UNKNOWN
 from benchenv.judge.defects import with_defect_of_log
-from benchenv.judge.silent import silent_failures
+from benchenv.judge.silent_failures import silent_failures
 from benchenv.parse import Log
 from benchenv.parse.signatures import LONGEST_EVIDENCE, Clue
 from benchenv.record.model import Finding
@@ -44,14 +44,14 @@ def diagnose(log: Log, args: Sequence[str] | None = None) -> tuple[Finding, ...]
         if " NCCL INFO " not in clue.finding.evidence
     )
     failed = stopped or (not log.tables and (named or not log.recognised))
-    findings = weigh(log, silent_failures(log, args), failed)
-    findings += () if any(each.severity == "error" for each in findings) else tuple(_last_words(log))
+    findings = rank_findings(log, silent_failures(log, args), failed)
+    findings += () if any(each.severity == "error" for each in findings) else tuple(_errors_after_rows(log))
     if not (findings or log.recognised):
         return (log.causes["no-output"].finding("the text is no log"),)
     return with_defect_of_log(findings, log, args)
 
 
-def _last_words(log: Log) -> Iterator[Finding]:
+def _errors_after_rows(log: Log) -> Iterator[Finding]:
     """OSU has no footer, so words of failure after its rows may mean that it died."""
     if log.tables and log.tables[-1].layout.startswith("osu"):
         last = [line.number for line in takewhile(lambda line: not line.text.strip()[0].isdigit(), reversed(log.tail))]
@@ -60,9 +60,9 @@ def _last_words(log: Log) -> Iterator[Finding]:
                 yield replace(clue.finding, severity="warning")
 
 
-def weigh(log: Log, others: Iterable[Finding], failed: bool) -> tuple[Finding, ...]:
+def rank_findings(log: Log, others: Iterable[Finding], failed: bool) -> tuple[Finding, ...]:
     """Merge a log's own words with other findings. `failed` says that the program is known to have failed."""
-    failed = failed or any(clue.fatal and clue.cause.signatures and not _ran_on(clue) for clue in log.clues)
+    failed = failed or any(clue.fatal and clue.cause.signatures and not _is_printed_at_end(clue) for clue in log.clues)
     ranked = [(_BY_ROLE.get(log.causes[each.cause].role, _Rank.EFFECT), each) for each in others]
     ranked += [_rank(clue, failed) for clue in log.clues if clue.cause.role != "vague"]
     best = min((rank for rank, each in ranked if each.severity == "error"), default=_Rank.EFFECT)
@@ -71,7 +71,9 @@ def weigh(log: Log, others: Iterable[Finding], failed: bool) -> tuple[Finding, .
         ranked += [(_Rank.UNKNOWN, finding) for finding in vague if finding.severity != "error"]
     elif best > _Rank.SILENT_ROOT:
         echoes = not any(each.cause == "exit-status" for _, each in ranked)
-        ranked += [(_Rank.UNKNOWN, finding) for finding in _telling(log, named=best < _Rank.EFFECT, echoes=echoes)]
+        ranked += [
+            (_Rank.UNKNOWN, finding) for finding in _most_informative(log, named=best < _Rank.EFFECT, echoes=echoes)
+        ]
 
     distinct: dict[object, Finding] = {}
     for _, finding in sorted(ranked, key=lambda pair: (_SEVERITIES.index(pair[1].severity), pair[0])):
@@ -79,7 +81,7 @@ def weigh(log: Log, others: Iterable[Finding], failed: bool) -> tuple[Finding, .
     return tuple(distinct.values())
 
 
-def _ran_on(clue: Clue) -> bool:
+def _is_printed_at_end(clue: Clue) -> bool:
     """A verdict on the results is printed by a run that came to its end."""
     return clue.cause.name in ("wrong-results", "below-minimum-bandwidth")
 
@@ -97,7 +99,7 @@ def _rank(clue: Clue, failed: bool) -> tuple[_Rank, Finding]:
     return _Rank.EFFECT, finding
 
 
-def _telling(log: Log, named: bool, echoes: bool) -> Iterator[Finding]:
+def _most_informative(log: Log, named: bool, echoes: bool) -> Iterator[Finding]:
     """The lines that say most about a failure with no known root. `named` says that a symptom is known."""
     vague = sorted((clue for clue in log.clues if clue.cause.role == "vague"), key=lambda clue: clue.order)
     sure = [clue for clue in vague if not clue.echo and (clue.fatal or clue.finding.severity == "warning")]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from benchenv.base.ldd import Libraries
-from benchenv.judge.checks import Result
+from benchenv.judge.checks import CheckResult, failed, passed, unconfirmed
 from benchenv.record.model import Gpu
 
 
@@ -21,28 +21,28 @@ class Inspection(Struct, frozen=True):
     launcher: str = "the launcher"
 
 
-def check_libraries(seen: Inspection) -> Result | None:
+def check_libraries(seen: Inspection) -> CheckResult | None:
     libraries = seen.libraries
     if libraries.missing:
-        return Result("failed", f"the loader finds no {', '.join(libraries.missing)}", "shared-library-missing")
+        return failed(f"the loader finds no {', '.join(libraries.missing)}", "shared-library-missing")
     mpi = libraries.loaded.get("mpi", "")
     family = "openmpi" if re.search(r"\.so\.40\b", mpi) else "hydra" if re.search(r"\.so\.12\b|libmpich", mpi) else ""
     if family and seen.flavour and family != seen.flavour:
-        return Result("failed", f"{seen.launcher} is of another MPI than {mpi}", "launcher-pmi-mismatch")
+        return failed(f"{seen.launcher} is of another MPI than {mpi}", "launcher-pmi-mismatch")
     loaded = [f"{role} {path}" for role, path in libraries.loaded.items() if role in ("mpi", "nccl", "rccl")]
-    return Result("passed", ", ".join(loaded)) if loaded else None
+    return passed(", ".join(loaded)) if loaded else None
 
 
-def check_device_code(seen: Inspection) -> Result | None:
+def check_device_code(seen: Inspection) -> CheckResult | None:
     archs = sorted({gpu.architecture for gpu in seen.gpus if gpu.architecture})
     if not seen.device_code or not seen.gpus:
         return None
     if not archs:
-        return Result("unconfirmed", "the driver does not say which architecture the GPU has")
+        return unconfirmed("the driver does not say which architecture the GPU has")
     has = f"the program has code for {', '.join(seen.device_code)}"
     if unsuited := [arch for arch in archs if not any(_suits(code, arch) for code in seen.device_code)]:
-        return Result("failed", f"{has}, and the GPU is {', '.join(unsuited)}", "no-kernel-image")
-    return Result("passed", f"{has}, which suits {', '.join(archs)}")
+        return failed(f"{has}, and the GPU is {', '.join(unsuited)}", "no-kernel-image")
+    return passed(f"{has}, which suits {', '.join(archs)}")
 
 
 def _suits(code: str, arch: str) -> bool:

@@ -9,12 +9,12 @@ from contextlib import suppress
 from msgspec import Struct
 
 from benchenv.base.names import clip
-from benchenv.judge.checks import CHECKS, Result
+from benchenv.judge.checks import CHECKS, CheckResult, failed, passed, unconfirmed
 from benchenv.judge.defects import with_defect_of_run
-from benchenv.judge.diagnosis import weigh
+from benchenv.judge.diagnosis import rank_findings
 from benchenv.judge.install import Inspection, check_device_code, check_libraries
 from benchenv.judge.placement import PLACEMENT_CHECKS
-from benchenv.judge.silent import network_findings
+from benchenv.judge.silent_failures import network_findings
 from benchenv.parse import Log
 from benchenv.plan.runs import RunSpec
 from benchenv.record.model import Check, Finding, Status, Table
@@ -45,21 +45,21 @@ def judge_run(
         results |= {name: result for name, check in (PLACEMENT_CHECKS | CHECKS).items() if (result := check(spec, log))}
     else:
         detail = "no table in the output, which ends: " + " | ".join(clip(line.text.strip(), 200) for line in log.tail)
-        results["output"] = Result("failed", detail if log.tail else "it printed nothing", "no-output")
+        results["output"] = failed(detail if log.tail else "it printed nothing", "no-output")
     died = results["exit"].state == "failed" or not log.tables or not all(table.complete for table in log.tables)
-    failed = any(each.state == "failed" for each in results.values())
+    has_failure = any(each.state == "failed" for each in results.values())
     doubts = []
     for name, result in {"libraries": check_libraries(seen), "device code": check_device_code(seen)}.items():
         # A launcher can add to the library path, and OSU may run no kernel. But checks that cannot run find no fault.
-        fatal = failed or (name == "device code" and spec.suite.dialect != "osu")
+        fatal = has_failure or (name == "device code" and spec.suite.dialect != "osu")
         if result and result.state == "failed" and not fatal:
             doubts.append(log.causes[result.cause].finding(result.detail, severity="warning"))
-            result = Result("unconfirmed", result.detail)
+            result = unconfirmed(result.detail)
         results |= {name: result} if result else {}
     failures = [log.causes[each.cause].finding(each.detail) for each in results.values() if each.state == "failed"]
     expected = "transport" in results and results["transport"].state == "passed"
     network = [each for each in network_findings(log, spec.nodes) if not (expected and each.cause == "socket-fallback")]
-    findings = list(weigh(log, [*besides, *_alone(spec, log, seen), *failures, *doubts, *network], died))
+    findings = list(rank_findings(log, [*besides, *_alone(spec, log, seen), *failures, *doubts, *network], died))
 
     errors = [finding for finding in findings if finding.severity == "error"]
     for finding in errors:
@@ -71,7 +71,7 @@ def judge_run(
             and not (finding in besides and exit_status is None)
             and (name not in results or results[name].state != "failed")
         ):
-            results[name] = Result("failed", finding.evidence, finding.cause)
+            results[name] = failed(finding.evidence, finding.cause)
     return Judgement(
         "failed" if errors or failures else "passed",
         errors[0].evidence if errors else "",
@@ -97,23 +97,21 @@ def _alone(spec: RunSpec, log: Log, seen: Inspection) -> list[Finding]:
     """OSU and the canary always use MPI, so if their processes did not find each other, the launcher is the cause."""
     refused = any(re.search("requires (exactly|at least) two", clue.finding.evidence) for clue in log.clues)
     with_mpi = spec.suite.dialect != "nccl" or "mpi" in seen.libraries.loaded
-    single = len(log.tables) > 1 and all(table.ranks == spec.request.gpus_per_process for table in log.tables)
+    single = len(log.tables) > 1 and all(table.ranks == spec.expected.gpus_per_process for table in log.tables)
     if spec.processes < 2 or not with_mpi or not (refused or single):
         return []
     evidence = f"{seen.launcher} started {spec.processes} processes, and each found itself alone"
     return [log.causes["launcher-pmi-mismatch"].finding(evidence)]
 
 
-def _exit(status: int | None, stopped_by: str | None) -> Result:
+def _exit(status: int | None, stopped_by: str | None) -> CheckResult:
     if stopped_by:
-        return Result(
-            "failed", f"stopped at the {stopped_by}", "hang" if stopped_by == "time limit" else "runaway-output"
-        )
+        return failed(f"stopped at the {stopped_by}", "hang" if stopped_by == "time limit" else "runaway-output")
     if status is None:
-        return Result("failed", "its job ended before it did", "incomplete")
+        return failed("its job ended before it did", "incomplete")
     if status == 0:
-        return Result("passed", "exit status 0")
+        return passed("exit status 0")
     detail = f"exit status {status}"
     with suppress(ValueError):
         detail = f"killed by {signal.Signals(-status).name}"
-    return Result("failed", detail, "exit-status")
+    return failed(detail, "exit-status")

@@ -1,27 +1,27 @@
 """Whether NCCL or RCCL used the tuner that a run was to load. Both go on without one that they cannot load."""
 
-from benchenv.judge.checks import Result
+from benchenv.judge.checks import CheckResult, failed, passed, unconfirmed
 from benchenv.parse import Log
 from benchenv.plan.runs import RunSpec
 
 _NOT_USED = "tuner-not-used"
 
 
-def check_tuner(spec: RunSpec, log: Log) -> Result | None:
+def check_tuner(spec: RunSpec, log: Log) -> CheckResult | None:
     if not spec.tuner:
         return None
     name = log.network.tuner if log.network else None
     if not name or name == "internal" or "internal" in log.facts.seen:
         how = "that the internal one was used" if name else "no tuner"
-        return Result("failed", f"{spec.tuner} was to be loaded, and the debug output shows {how}", _NOT_USED)
+        return failed(f"{spec.tuner} was to be loaded, and the debug output shows {how}", _NOT_USED)
     # The network plugin for libfabric brings a tuner, which NCCL turns to next.
     if "ofi" in name.lower() and "ofi" not in spec.tuner.rpartition("/")[2].lower():
-        return Result("failed", f"{spec.tuner} was to be loaded, and {name} was used", _NOT_USED)
+        return failed(f"{spec.tuner} was to be loaded, and {name} was used", _NOT_USED)
     if spec.timed:
-        return Result("passed", name)
+        return passed(name)
     rules = log.facts.seen.get("rules", {})
     if not rules or "no rules" in log.facts.seen or "0" in rules:
-        return Result("failed", f"{name} was loaded, and did not read any rule on some rank", _NOT_USED)
+        return failed(f"{name} was loaded, and did not read any rule on some rank", _NOT_USED)
     if not log.facts.rule_applied:
-        return Result("unconfirmed", f"{name} read its rules, and none is for this run")
-    return Result("passed", f"{name} read its rules, and applied them")
+        return unconfirmed(f"{name} read its rules, and none is for this run")
+    return passed(f"{name} read its rules, and applied them")

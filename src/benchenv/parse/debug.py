@@ -44,7 +44,7 @@ class Quote(NamedTuple):
 
 
 @dataclass
-class Facts:
+class DebugFacts:
     #: The values of each kind, in the order seen.
     seen: dict[str, dict[str, None]] = field(default_factory=dict)
     nodes: int = 0
@@ -67,7 +67,7 @@ class Facts:
         if len(self.socket_hosts) < 2 and (b"Socket" in data or self.seen.get("providers", {}).keys() & TCP_PROVIDERS):
             self._find_sockets(debug)
 
-    def merge(self, other: "Facts") -> None:
+    def merge(self, other: "DebugFacts") -> None:
         for kind, values in other.seen.items():
             for value in values:
                 self._note(kind, value)

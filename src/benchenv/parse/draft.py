@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from benchenv.catalog.metrics import direction
-from benchenv.parse.debug import Facts
+from benchenv.parse.debug import DebugFacts
 from benchenv.parse.lines import Line
 from benchenv.record.model import Buffers, Placement, Row, Table, Validation
 
@@ -54,7 +54,7 @@ class Draft:
     stream: str = ""
     last_row: str = ""
     command: Line | None = None
-    facts: Facts = field(default_factory=Facts)
+    facts: DebugFacts = field(default_factory=DebugFacts)
 
     @property
     def validation(self) -> Validation | None:

@@ -11,7 +11,7 @@ from benchenv.catalog.metrics import IN_PLACE
 from benchenv.parse.draft import Draft
 from benchenv.parse.lines import Line
 from benchenv.parse.nccl import is_valid, library_version, unit_of
-from benchenv.parse.reader import Found
+from benchenv.parse.reader import ParsedSoFar
 from benchenv.parse.values import read_size, read_value
 from benchenv.record.model import Placement, Row
 
@@ -31,7 +31,7 @@ _BINARIES = {"allreduce": "all_reduce", "allgather": "all_gather", "reducescatte
 _BINARIES |= {"allreducebias": "all_reduce_bias"}
 
 
-def reader_for(start: bytes) -> Callable[[str, Found], None] | None:
+def reader_for(start: bytes) -> Callable[[str, ParsedSoFar], None] | None:
     """The function that reads a file that starts so, if it is one of these."""
     if re.match(rb'\s*(\[\s*)?\{[^{}]{0,1000}"(numCycle|busBw|algBw)"\s*:', start):
         return _read_rccl_json
@@ -69,7 +69,7 @@ def _members(text: str) -> Iterator[tuple[str, Any]]:
                 yield key, value
 
 
-def _read_nccl_json(text: str, found: Found) -> None:
+def _read_nccl_json(text: str, found: ParsedSoFar) -> None:
     draft = Draft("nccl-tests", 1, layout="nccl-json", buffers="device")
     recognised = False
     try:
@@ -88,7 +88,7 @@ def _read_nccl_json(text: str, found: Found) -> None:
         found.add_table(draft)
 
 
-def _take_member(draft: Draft, key: str, value: Any, found: Found) -> None:
+def _take_member(draft: Draft, key: str, value: Any, found: ParsedSoFar) -> None:
     if key == "args":
         name = re.search(r"(\w+_perf)\w*$", value[0])
         draft.benchmark, draft.named_by = (name[1], "output") if name else (None, None)
@@ -127,7 +127,7 @@ def _take_member(draft: Draft, key: str, value: Any, found: Found) -> None:
         found.messages += [Line(1, f"# error: {_text(error)}") for error in value if error]
 
 
-def _read_rccl_json(text: str, found: Found) -> None:
+def _read_rccl_json(text: str, found: ParsedSoFar) -> None:
     """One object on each line, or a list of them."""
     tables = _RcclTables(found, "rccl-json")
     at, number = text.index("{"), 1
@@ -143,7 +143,7 @@ def _read_rccl_json(text: str, found: Found) -> None:
     tables.finish()
 
 
-def _read_rccl_csv(text: str, found: Found) -> None:
+def _read_rccl_csv(text: str, found: ParsedSoFar) -> None:
     tables = _RcclTables(found, "rccl-csv")
     delimiter = max(",;\t", key=text.lstrip()[:100].count)
     names: list[str] = []
@@ -172,7 +172,7 @@ def _read_rccl_csv(text: str, found: Found) -> None:
 class _RcclTables:
     """rccl-tests writes the out-of-place and the in-place result of a size as two records. Here they are one row."""
 
-    def __init__(self, found: Found, layout: str) -> None:
+    def __init__(self, found: ParsedSoFar, layout: str) -> None:
         self._found = found
         self._layout = layout
 

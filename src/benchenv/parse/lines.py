@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from benchenv.base.patterns import compiled
+from benchenv.base.patterns import compiled, pattern_set
 from benchenv.parse.prefixes import TAG, Prefixes
 
 #: No benchmark prints lines this long. Longer ones are only searched for signatures.
@@ -15,6 +15,9 @@ NCCL_ROW = r"\d{1,18} +\d{1,18} +(?:u?int\d*|half|b?float\d*|double|char|b?fp?8\
 _INFO = b" NCCL INFO "
 _ORIGIN = r":\d+:\d+ \[-?\d+\]"
 _DEBUG = re.compile(rf"{_ORIGIN}(?: \S+){{0,2}} NCCL (?:INFO|WARN|TRACE|CALL) ", re.ASCII)
+_WARNING = rf"(?:[\w.-]+{_ORIGIN}(?: \S+){{0,2}} NCCL WARN |(?:\[[^\]]*\] +)+\S+ +UC[XC] +WARN )"
+_MANY_WARNINGS = 100
+_HEX_DIGITS = b"0123456789abcdef"
 _DEBUG_STAMP = re.compile(r"\[\d[\d :.,/T+-]*\] $", re.ASCII)
 _ROW_IN_DEBUG = re.compile(rf" {NCCL_ROW}", re.ASCII)
 _TAG = re.compile(f"({TAG})", re.ASCII)
@@ -44,8 +47,9 @@ class Debug(NamedTuple):
 
 
 class Splitter:
-    def __init__(self, notable: str) -> None:
+    def __init__(self, notable: str, signatures: tuple[str, ...]) -> None:
         """INFO lines come in bulk, and one by one only where the pattern `notable` is found."""
+        self._signatures = signatures
         self._notable = f"{notable}| {NCCL_ROW}"
         self._prefixes = Prefixes()
         #: The hosts seen so far. NCCL glues its host's name to the last word of a row that it interrupts.
@@ -54,7 +58,7 @@ class Splitter:
     def lines(self, blocks: Iterable[bytes]) -> Iterator[Line | Debug]:
         number = 1
         for block in blocks:
-            for part, bulk in self._parts(block):
+            for part, bulk in self._parts(self._without_repeated_warnings(block)):
                 if bulk:
                     yield Debug(number, part)
                     number += part.count(b"\n")
@@ -66,6 +70,29 @@ class Splitter:
                     number += 1
                 if rest:
                     yield from self._line(number, rest, False)
+
+    def _without_repeated_warnings(self, block: bytes) -> bytes:
+        """Empty each warning that differs from an earlier one only in numbers, and matches the same signatures.
+
+        Any other output starts the count again, as a warning may bear on the table that is open. The last lines stay.
+        """
+        if block.count(b" WARN ") < _MANY_WARNINGS:
+            return block
+        whole_warning = f"^{self._prefixes.pattern}{_WARNING}"
+        matching = pattern_set((whole_warning, f" {NCCL_ROW}|#|benchenv-task", *self._signatures)).matching
+        lines, seen = block.split(b"\n"), set[object]()
+        last = [at for at in range(max(0, len(lines) - 100), len(lines)) if b" WARN " in lines[at]][-4:]
+        for at, line in enumerate(lines[: min(last, default=len(lines))]):
+            if not line or _INFO in line:
+                continue
+            found = matching(line)
+            if found[:1] != [0] or 1 in found:
+                seen.clear()
+            elif (kind := (line.partition(b" WARN ")[2].translate(None, _HEX_DIGITS), *found)) in seen:
+                lines[at] = b""
+            else:
+                seen.add(kind)
+        return b"\n".join(lines)
 
     def _parts(self, block: bytes) -> Iterator[tuple[bytes, bool]]:
         """Cut a block into runs of plain INFO lines, and the rest."""
@@ -107,7 +134,7 @@ class Splitter:
             row = _ROW_IN_DEBUG.search(text, debug.end(), LONGEST_LINE)
             message = host + text[debug.start() : row.start() if row else None]
             yield line._replace(text=message)
-            yield Debug(line.number, f"{message}{chr(10) * (line.whole and not row)}".encode())
+            yield Debug(line.number, (f"{message}\n" if line.whole and not row else message).encode())
             if row:
                 yield line._replace(text=text[row.start() :])
         elif "#" in text and (first := _FIRST_LINE.search(text, 0, LONGEST_LINE)) and text[: first.start()].strip():

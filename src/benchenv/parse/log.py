@@ -16,14 +16,15 @@ from benchenv.catalog.causes import Causes, Stage, load_causes
 from benchenv.parse import exports
 from benchenv.parse.canary import CanaryReader
 from benchenv.parse.collectives import deduce_collective, possible_collectives
-from benchenv.parse.debug import Facts
+from benchenv.parse.debug import DebugFacts
 from benchenv.parse.draft import Draft
+from benchenv.parse.limits import checked_ahead
 from benchenv.parse.lines import LONGEST_LINE, NCCL_ROW, Debug, Line, Splitter
 from benchenv.parse.nccl import NcclReader
 from benchenv.parse.osu import OsuReader
-from benchenv.parse.reader import Found, Reader
+from benchenv.parse.reader import ParsedSoFar, Reader
 from benchenv.parse.signatures import LONGEST_EVIDENCE, Clue, matcher_of
-from benchenv.parse.source import Source, whole_lines
+from benchenv.parse.source import LogSource, whole_lines
 from benchenv.record.model import Finding, Network, Table
 
 _READERS: tuple[type[Reader], ...] = (NcclReader, OsuReader, CanaryReader)
@@ -59,7 +60,7 @@ class Context(Struct, frozen=True):
 
     #: The command, if a script printed it before the table.
     command: Line | None
-    facts: Facts
+    facts: DebugFacts
     #: The prefix of its lines.
     stream: str
     #: The programs that can have printed it. None if the table does not narrow them.
@@ -84,7 +85,7 @@ class Log:
     tasks: tuple[Task, ...] = ()
     clues: tuple[Clue, ...] = field(default=(), repr=False)
     contexts: tuple[Context, ...] = field(default=(), repr=False)
-    facts: Facts = field(default_factory=Facts, repr=False)
+    facts: DebugFacts = field(default_factory=DebugFacts, repr=False)
     causes: Causes = field(default_factory=load_causes, repr=False)
 
 
@@ -107,27 +108,27 @@ def parse_stream(
 ) -> Log:
     """`debug` are the files to which the same run sent NCCL's debug output, each with its name."""
     reading = _Reading(causes or load_causes(), stages)
-    source = Source(stream, name)
+    source = LogSource(stream, name)
     try:
         reading.read(source.blocks())
     except InputError as error:
         raise type(error)(error.cause, place=name, fix=error.fix) from None
-    if source.damage:
+    if source.truncation:
         reading.found.reject(
-            Line(reading.last_number, f"the compressed file ends early: {source.damage}"), reading.draft
+            Line(reading.last_number, f"the compressed file ends early: {source.truncation}"), reading.draft
         )
     for other, other_name in debug:
-        reading.read_debug(Source(other, other_name))
+        reading.read_debug(LogSource(other, other_name))
     return reading.finish(name)
 
 
 class _Reading:
     def __init__(self, causes: Causes, stages: tuple[Stage, ...]) -> None:
-        self.found = Found()
+        self.found = ParsedSoFar()
         self.last_number = 1
         self._causes = causes
         self._matcher = matcher_of(tuple(causes.at(*stages)))
-        self._splitter = Splitter(self._matcher.notable)
+        self._splitter = Splitter(self._matcher.notable, self._matcher.patterns)
         self._streams: dict[str, Reader] = {}
         self._latest: Reader | None = None
         self._clues: dict[int, dict[str, Clue]] = {}
@@ -135,7 +136,7 @@ class _Reading:
         self._commands: list[Line] = []
         self._tasks: list[Task] = []
         #: Debug facts that came after the end of one table, and so belong to the next.
-        self._waiting = Facts()
+        self._waiting = DebugFacts()
         self._recognised = False
 
     @property
@@ -150,6 +151,7 @@ class _Reading:
             for message in self.found.messages:
                 self._match(message, None)
             return
+        blocks = checked_ahead(blocks, lambda: (self.found.row_count, len(self.found.drafts)))
         for item in self._splitter.lines(blocks):
             self.last_number = item.number
             if isinstance(item, Debug):
@@ -159,9 +161,9 @@ class _Reading:
         for reader in self._streams.values():
             reader.flush()
 
-    def read_debug(self, source: Source) -> None:
-        facts = Facts()
-        for item in Splitter(self._matcher.notable).lines(source.blocks()):
+    def read_debug(self, source: LogSource) -> None:
+        facts = DebugFacts()
+        for item in Splitter(self._matcher.notable, self._matcher.patterns).lines(source.blocks()):
             if isinstance(item, Debug):
                 facts.read(item)
             else:
@@ -171,7 +173,7 @@ class _Reading:
 
     def finish(self, name: str) -> Log:
         drafts = self.found.drafts
-        facts = Facts()
+        facts = DebugFacts()
         for draft in drafts:
             if draft is drafts[-1]:
                 draft.facts.merge(self._waiting)
@@ -269,7 +271,7 @@ class _Reading:
         draft.facts.merge(self._waiting)
         if len(self._commands) == 1:
             draft.command = self._commands[0]
-        self._waiting, self._commands = Facts(), []
+        self._waiting, self._commands = DebugFacts(), []
 
     def _match(self, line: Line, reader: Reader | None, file: str | None = None) -> None:
         draft = reader.draft if reader and not self._commands else None

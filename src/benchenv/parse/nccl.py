@@ -244,7 +244,7 @@ def _set_columns(draft: Draft, words: list[str]) -> None:
         name = _RENAMED.get(word, word.lstrip("#").rstrip("%") or word)
         if name not in _LABELS or name in columns:
             name = f"{IN_PLACE}{name}" if draft.variant or name in columns else name
-            name += "_2" * (name in columns)
+            name += "_2" if name in columns else ""
         if name.removeprefix(IN_PLACE) not in _LABELS:
             draft.units[name] = "ms" if words[0] == "bytes" and name.endswith("time") else unit_of(name)
         columns.append(name)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from benchenv.base.groups import grouped
 from benchenv.record.model import Gpu, Node
 from benchenv.record.privacy import publishable
 
@@ -63,9 +64,10 @@ class NodeReport(Struct, frozen=True):
 
 def parse_nodes(text: str) -> list[NodeReport]:
     """Only the GPUs that the job may use are kept. A last line that was cut is left out."""
-    lines: dict[str, list[tuple[str, str]]] = {}
-    for name, kind, value in (line.split("\t", 2) for line in text.split("\n")[:-1] if line.count("\t") >= 2):
-        lines.setdefault(name, []).append((kind, value))
+    lines = grouped(
+        (name, (kind, value))
+        for name, kind, value in (line.split("\t", 2) for line in text.split("\n")[:-1] if line.count("\t") >= 2)
+    )
     return [_report(name, own) for name, own in lines.items()]
 
 
@@ -128,10 +130,7 @@ def _sample(lines: dict[str, list[str]], uuids: dict[str, int], rocm_visible: st
 
 
 def _by_kind(lines: list[tuple[str, str]]) -> dict[str, list[str]]:
-    kinds: dict[str, list[str]] = {}
-    for kind, value in lines:
-        kinds.setdefault(kind, []).append(value)
-    return kinds
+    return grouped((kind, value) for kind, value in lines)
 
 
 def _rows(lines: Iterable[str]) -> Iterator[list[str]]:

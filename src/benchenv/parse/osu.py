@@ -6,7 +6,7 @@ from dataclasses import replace
 from benchenv.parse.draft import Draft
 from benchenv.parse.lines import Line
 from benchenv.parse.osu_names import SUITE, benchmark_of, buffers_of, family_of, heading_for, read_heading
-from benchenv.parse.reader import LATER, NEXT, NO, Found, Reader
+from benchenv.parse.reader import LATER, NEXT, NO, ParsedSoFar, Reader
 from benchenv.parse.values import is_value, read_size, read_value
 from benchenv.record.model import Row
 
@@ -31,7 +31,7 @@ _TITLE_STEP, _DATATYPE_STEP, _HEADING_STEP = range(3)
 
 
 class OsuReader(Reader):
-    def __init__(self, found: Found) -> None:
+    def __init__(self, found: ParsedSoFar) -> None:
         super().__init__(found)
         #: The name of the group in _PRELUDE that has matched since the last table began.
         self._prelude: str | None = None

@@ -72,7 +72,7 @@ def benchmark_of(title: str, version: str) -> str | None:
     suffix = "_persistent" if "persistent" in words else ""
     words = words.replace("persistent", "")
     if collective := _COLLECTIVE.fullmatch(words):
-        name = "i" * bool(collective[1]) + "neighbor_" * bool(collective[2])
+        name = ("i" if collective[1] else "") + ("neighbor_" if collective[2] else "")
         name += _SPELLINGS.get(collective[3], collective[3])
     elif words in _TITLES:
         name = _TITLES[words]

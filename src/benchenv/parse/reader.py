@@ -5,14 +5,12 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from benchenv.base.errors import InputError
 from benchenv.parse.draft import Draft
+from benchenv.parse.limits import require_within_limits
 from benchenv.parse.lines import Line
 from benchenv.parse.values import is_value
 from benchenv.record.model import Row
 
-MAX_ROWS = 500_000
-MAX_TABLES = 50_000
 # How many runs of one stream can be told apart while they print at the same time.
 _MAX_OPEN = 256
 _MAX_UNREADABLE = 100
@@ -22,7 +20,7 @@ NO, LATER, NEXT = 0, 1, 2
 
 
 @dataclass
-class Found:
+class ParsedSoFar:
     """What all the readers of one log have found."""
 
     drafts: list[Draft] = field(default_factory=list)
@@ -35,14 +33,12 @@ class Found:
 
     def add_table(self, draft: Draft) -> None:
         self.drafts.append(draft)
-        if len(self.drafts) > MAX_TABLES:
-            raise InputError(f"the log has more than the limit of {MAX_TABLES} tables", fix="Split it.")
+        require_within_limits(self.row_count, len(self.drafts))
 
     def add_row(self, draft: Draft, row: Row) -> None:
         draft.rows.append(row)
         self.row_count += 1
-        if self.row_count > MAX_ROWS:
-            raise InputError(f"the log has more than the limit of {MAX_ROWS} rows", fix="Split it.")
+        require_within_limits(self.row_count, len(self.drafts))
 
     def reject(self, line: Line, draft: Draft | None) -> None:
         self.unreadable_count += 1
@@ -60,7 +56,7 @@ class Reader(ABC):
     #: Whether a size can come again in one table.
     repeats_sizes = False
 
-    def __init__(self, found: Found) -> None:
+    def __init__(self, found: ParsedSoFar) -> None:
         self.found = found
         self._open: deque[Draft] = deque(maxlen=_MAX_OPEN)
         self._piece: Line | None = None

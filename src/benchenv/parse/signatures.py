@@ -7,7 +7,7 @@ from typing import get_args
 from msgspec import Struct
 
 from benchenv.base.names import clip
-from benchenv.base.patterns import PatternSet, compiled
+from benchenv.base.patterns import compiled, pattern_set
 from benchenv.catalog.causes import Cause, Role, Signature
 from benchenv.parse.lines import Line
 from benchenv.record.model import Finding
@@ -40,7 +40,8 @@ class Matcher:
             for order, (cause, signature) in enumerate(signatures)
             for pattern in signature.match
         ]
-        self._set = PatternSet([entry[3] for entry in self._entries])
+        self.patterns = tuple(entry[3] for entry in self._entries)
+        self._set = pattern_set(self.patterns)
         #: Finds the INFO lines that are worth a look.
         self.notable = "|".join(
             f"(?:{pattern})"
@@ -79,5 +80,5 @@ def _evidence(data: bytes, pattern: str) -> str:
     """The line, or the part of a long one that matched."""
     if len(data) > LONGEST_EVIDENCE and (found := compiled(pattern).search(data)) and found.end() > LONGEST_EVIDENCE:
         start = data.rfind(b" ", 0, max(0, found.start() - 40)) + 1
-        data = b"... " * bool(start) + data[start:]
+        data = b"... " + data[start:] if start else data
     return clip(data[: 4 * LONGEST_EVIDENCE].decode(errors="replace"), LONGEST_EVIDENCE)

@@ -4,10 +4,12 @@ import bz2
 import codecs
 import gzip
 import io
+import json
 import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import IO, Any
 
 from benchenv.base.errors import InputError
@@ -27,12 +29,12 @@ class NotALog(InputError):
     """The input is readable, and holds nothing of a benchmark or a build."""
 
 
-class Source:
-    """The bytes of a log. `damage` says why a compressed stream ended early."""
+class LogSource:
+    """The bytes of a log. `truncation` says why a compressed stream ended early."""
 
     def __init__(self, stream: IO[bytes], name: str) -> None:
         self.name = name
-        self.damage = ""
+        self.truncation = ""
         self._stream = stream
 
     def blocks(self) -> Iterator[bytes]:
@@ -59,23 +61,17 @@ class Source:
                 raise
             if not total:
                 raise InputError(f"cannot unpack it: {error}", place=self.name) from None
-            self.damage = str(error)
+            self.truncation = str(error)
         yield bytes(block)
 
     def _as_utf8(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         first = next(chunks)
-        decoder = None
-        if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            decoder = codecs.getincrementaldecoder("utf-16")("replace")
-        elif unmarked := re.match(rb"([^\0]\0){8}|(\0[^\0]){8}", first):
-            decoder = codecs.getincrementaldecoder("utf-16-le" if unmarked[1] else "utf-16-be")("replace")
-        first = decoder.decode(first).encode() if decoder else first
-        sample = first.lstrip(b"\0")[:_SAMPLE_BYTES]
+        sample = first.replace(b"\0", b"")[:_SAMPLE_BYTES]
         if 20 * (len(sample) - len(sample.translate(None, _CONTROLS))) > len(sample) or first.startswith(b"\x7fELF"):
             raise NotALog("not a text file", place=self.name, fix="Unpack archives other than gzip, bzip2 and xz.")
-        yield first
-        for chunk in chunks:
-            yield decoder.decode(chunk).encode() if decoder else chunk
+        # A crash can leave NUL bytes at the start of a log. They say nothing of its encoding.
+        encoding = json.detect_encoding(sample if first.startswith(b"\0\0") else first)
+        return map(str.encode, codecs.iterdecode(chain([first], chunks), encoding, "replace"))
 
 
 class _Rewound(io.RawIOBase):

@@ -1,1 +1,1 @@
-"""Turn a matrix into cells, and an install into runs. Nothing here looks at the machine."""
+"""The Plan, and all that makes it."""

@@ -1,17 +1,17 @@
 """Expand a matrix into cells, and say why each other combination was left out."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from pathlib import Path
 
 from msgspec import Struct
 
 from benchenv.base.errors import InputError
-from benchenv.base.names import place_of
-from benchenv.catalog import Accel, Benchmark, Catalog, Manager, Suite, Toolchain
+from benchenv.base.names import as_tuple, place_of
+from benchenv.catalog import Accel, Catalog, Manager, Suite, Toolchain
+from benchenv.catalog.cell import Cell
 from benchenv.catalog.gpus import PLATFORM
-from benchenv.catalog.suites import MANAGERS, Rule
+from benchenv.catalog.suites import MANAGERS
 from benchenv.catalog.values import within
 from benchenv.config import CellPattern, Matrix
 from benchenv.record.model import Excluded
@@ -21,71 +21,6 @@ MAX_CELLS = 10_000
 _AXES = ("suites", "versions", "toolchains", "accelerators", "managers")
 
 
-class Given(Struct, frozen=True):
-    path: Path
-    text: str
-    #: The checksum that it lists for its archive.
-    source_sha256: str
-    with_ccl: bool
-    #: The checksums of its patches, by name.
-    patches: Mapping[str, str]
-
-
-@dataclass(frozen=True)
-class Cell:
-    """The unit that is built."""
-
-    suite: Suite
-    version: str
-    toolchain: Toolchain
-    accel: Accel
-    #: As the matrix names them. If empty, EasyBuild's configuration decides, or else `default_archs`.
-    gpu_archs: tuple[str, ...] = ()
-    default_archs: tuple[str, ...] = ()
-    #: An easyconfig that someone else wrote, to build in place of a generated one.
-    given: Given | None = None
-    manager: Manager = "easybuild"
-
-    @property
-    def rules(self) -> list[Rule]:
-        stack = (self.toolchain.toolkit(self.accel), self.toolchain.ccl(self.accel), self.toolchain.gcccore)
-        return [rule for rule in self.suite.rules if rule.applies(self.version, self.accel, *stack)]
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What to know before building it."""
-        notes = [rule.explanation for rule in self.rules if rule.warning]
-        for rule, patch in ((rule, rule.patch) for rule in self.rules if rule.patch):
-            mend = f"upstream's {patch.name}" if self.manager == "easybuild" else patch.cflags
-            notes.append(f"{rule.explanation}, so it takes {mend}")
-        return () if self.given else tuple(filter(None, [self.toolchain.note, *notes]))
-
-    @property
-    def benchmarks(self) -> list[Benchmark]:
-        """What a build of it holds. Someone else's GPU build of OSU may do without NCCL or RCCL."""
-        with_ccl = self.given is None or self.given.with_ccl or self.suite.dialect != "osu"
-        return [
-            each for each in self.suite.benchmarks(self.version, self.accel) if with_ccl or not each.family.gpu_per_rank
-        ]
-
-    @property
-    def required(self) -> list[Benchmark]:
-        """The benchmarks without which a build is incomplete."""
-        return [each for each in self.benchmarks if each.name in self.suite.smoke]
-
-    @property
-    def is_for_upstream(self) -> bool:
-        """Whether upstream's rules apply to its recipe. EasyBuild would not merge the canary's, or one for `host`."""
-        return self.manager == "spack" or not (self.given or self.suite.bundled or self.toolchain.is_host)
-
-    @property
-    def name(self) -> str:
-        if self.given:
-            return self.given.path.stem
-        parts = [self.suite.name, self.version, self.toolchain.label.replace("/", "-")]
-        return "-".join(part for part in (*parts, self.accel, self.manager) if part not in ("none", "easybuild"))
-
-
 class Cells(Struct, frozen=True):
     cells: tuple[Cell, ...] = ()
     excluded: tuple[Excluded, ...] = ()
@@ -93,17 +28,21 @@ class Cells(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Selection:
-    """Axes given on the command line. Each replaces that axis of the matrix."""
+    """The values that replace axes of the config's matrix. Each axis takes one name or several."""
 
-    suites: tuple[str, ...] = ()
-    versions: tuple[str, ...] = ()
-    toolchains: tuple[str, ...] = ()
-    accelerators: tuple[str, ...] = ()
-    gpu_archs: tuple[str, ...] = ()
-    managers: tuple[str, ...] = ()
-    #: These two take a part of the plan, and change no axis.
-    cells: tuple[str, ...] = ()
+    suites: Sequence[str] = ()
+    versions: Sequence[str] = ()
+    toolchains: Sequence[str] = ()
+    accelerators: Sequence[str] = ()
+    gpu_archs: Sequence[str] = ()
+    managers: Sequence[str] = ()
+    #: These two take a part of the plan, and change no axis. The first of three shards is (1, 3).
+    cells: Sequence[str] = ()
     shard: tuple[int, int] | None = None
+
+    def __post_init__(self) -> None:
+        for axis in (*_AXES, "gpu_archs", "cells"):
+            object.__setattr__(self, axis, as_tuple(getattr(self, axis)))
 
     def __bool__(self) -> bool:
         return any((self.suites, self.versions, self.toolchains, self.accelerators))

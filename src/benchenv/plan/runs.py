@@ -1,58 +1,27 @@
 """Choose the benchmarks of an install, with the ranks and options of each."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import count, lookup, place_of, suggest
-from benchenv.catalog import Accel, Benchmark, Catalog, Suite
+from benchenv.catalog import Benchmark, Catalog, Suite
 from benchenv.catalog.programs import Defect, Family
 from benchenv.config import RunOptions
-from benchenv.plan.cells import Cell
+from benchenv.installs.contents import Contents
 from benchenv.plan.default_args import default_args, default_placements, placement_in
 from benchenv.plan.defects import Circumstances, possible_defects
 from benchenv.plan.environment import TUNER, sweep_settings
-from benchenv.plan.options import Request, read_options, with_step_in_bytes
-from benchenv.plan.places import Place, local_place
-from benchenv.record.model import Host, Run
+from benchenv.plan.expected_output import ExpectedOutput, expected_output, with_step_in_bytes
+from benchenv.schedulers.protocol import Resources
 
 DEFAULT_RANKS = 2
 MAX_RUNS = 100_000
 NO_GPU = "no GPU"
-NOT_REACHED = "not reached"
 NETWORK_CHECK = "network check"
-
-
-class Contents(Struct, frozen=True):
-    """What an install holds of one suite."""
-
-    suite: Suite
-    #: None if the binaries do not say.
-    version: str | None
-    accel: Accel
-    binaries: Collection[str]
-    #: What it ought to hold, if that is known better than from its version and accelerator.
-    expected: Sequence[Benchmark] | None = None
-    gpu_archs: tuple[str, ...] = ()
-    #: Whether its MPI is Open MPI. None if that is not known.
-    open_mpi: bool | None = None
-
-    @staticmethod
-    def of_cell(cell: Cell, binaries: Collection[str] | None = None) -> "Contents":
-        """Before it is built, a cell is taken to hold what it ought to."""
-        usual = [each.name for each in cell.benchmarks if not each.family.optional]
-        return Contents(
-            cell.suite,
-            cell.version,
-            cell.accel,
-            usual if binaries is None else binaries,
-            cell.benchmarks,
-            cell.gpu_archs,
-            cell.toolchain.mpi.name == "OpenMPI" if cell.toolchain.mpi else None,
-        )
 
 
 @dataclass(frozen=True)
@@ -62,8 +31,8 @@ class RunSpec:
     #: Processes to launch. nccl-tests can drive several ranks from each.
     processes: int
     args: tuple[str, ...]
-    request: Request
-    place: Place
+    expected: ExpectedOutput
+    resources: Resources
     repeat: int = 1
     #: Why it cannot run there.
     skip: str = ""
@@ -84,28 +53,40 @@ class RunSpec:
     avoided: tuple[Defect, ...] = ()
     #: The user's variable that keeps NCCL from saying which network it uses, as NAME=VALUE.
     hides_network: str = ""
+    #: The round of its campaign. The plan's own runs are the first.
+    round: int = 1
 
     @property
     def nodes(self) -> int:
-        return _nodes(self.benchmark.family, self.place)
+        return _nodes(self.benchmark.family, self.resources)
+
+    @property
+    def place(self) -> Resources:
+        """The first release's name for `resources`."""
+        return self.resources
+
+    @property
+    def request(self) -> ExpectedOutput:
+        """The first release's name for `expected`."""
+        return self.expected
 
     @property
     def ranks(self) -> int:
-        return self.processes * self.request.gpus_per_process
+        return self.processes * self.expected.gpus_per_process
 
 
-def plan_runs(contents: Contents, options: RunOptions, host: Host, places: Sequence[Place] = ()) -> list[RunSpec]:
-    """`options.benchmarks` must be spelt as `benchmark_names` returns them. With no `places` the runs are on `host`."""
+def plan_runs(contents: Contents, options: RunOptions, all_resources: Sequence[Resources]) -> list[RunSpec]:
+    """The runs of one install on each set of resources. `options.benchmarks` must be in the catalog's spelling."""
     version = contents.version or contents.suite.default_version
-    places = places or [local_place(host, contents.accel, options.gpus_per_node)]
     specs: list[RunSpec] = []
+    most_nodes = max((each.nodes for each in all_resources), default=0)
     settings = sweep_settings(options)
-    for place in places:
+    for resources in all_resources:
         network_checked = False
         for name in _chosen(contents, version, options):
-            for spec in _specs(contents, version, name, options, place):
+            for spec in _specs(contents, version, name, options, resources):
                 # What needs several nodes is not missed on one, if another shape has them.
-                if place.nodes < spec.benchmark.family.min_hosts <= max(each.nodes for each in places):
+                if resources.nodes < spec.benchmark.family.min_hosts <= most_nodes:
                     continue
                 if not (spec.skip or network_checked) and _hides_network(spec, options.env):
                     specs.append(_untimed(spec, NETWORK_CHECK))
@@ -114,27 +95,6 @@ def plan_runs(contents: Contents, options: RunOptions, host: Host, places: Seque
                 if len(specs) > MAX_RUNS:
                     raise too_many_runs()
     return specs
-
-
-def planned_run(install: str, spec: RunSpec, options: RunOptions) -> Run:
-    """Its entry in the record, until it has run."""
-    place = spec.place
-    return Run(
-        install,
-        spec.suite.name,
-        spec.benchmark.name,
-        "skipped",
-        spec.ranks,
-        spec.repeat,
-        spec.skip or NOT_REACHED,
-        variant=spec.variant,
-        nodes=spec.nodes,
-        scheduler="slurm" if place.on_cluster else "local",
-        partition=place.partition,
-        node=place.names[0] if options.each_node else None,
-        setting=dict(spec.setting),
-        timed=spec.timed,
-    )
 
 
 def benchmarks_run(specs: Sequence[RunSpec]) -> tuple[str, ...]:
@@ -183,36 +143,38 @@ def _hides_network(spec: RunSpec, env: Mapping[str, str]) -> str:
     return next((f"{name}={env[name]}" for name, hides in hiding.items() if hides), "")
 
 
-def _specs(contents: Contents, version: str, name: str, options: RunOptions, place: Place) -> Iterator[RunSpec]:
+def _specs(contents: Contents, version: str, name: str, options: RunOptions, resources: Resources) -> Iterator[RunSpec]:
     suite = contents.suite
     known = suite.benchmark(name, version)
     benchmark = known or Benchmark(name, Family(names=(name,)))
     family = benchmark.family
     gpu_build = contents.accel != "none"
-    for args, avoided in _arguments(contents, version, benchmark, options, place):
-        request = read_options(suite.dialect, family, args)
-        on_gpus = family.gpu_per_rank or (gpu_build and request.buffers != "host")
-        processes = _processes(family, options.ranks, place, place.gpus // request.gpus_per_process if on_gpus else 0)
+    for args, avoided in _arguments(contents, version, benchmark, options, resources):
+        expected = expected_output(suite.dialect, family, args)
+        on_gpus = family.gpu_per_rank or (gpu_build and expected.buffers != "host")
+        processes = _processes(
+            family, options.ranks, resources, resources.gpus // expected.gpus_per_process if on_gpus else 0
+        )
         if name not in contents.binaries:
             skip = "not in this install"
         elif not known:
             skip = "benchenv does not know how to run and judge this program"
-        elif place.skip or (gpu_build and not place.gpus):
-            skip = place.skip or NO_GPU
+        elif resources.skip or (gpu_build and not resources.gpus):
+            skip = resources.skip or NO_GPU
         else:
-            needed_gpus = processes * request.gpus_per_process if family.gpu_per_rank and gpu_build else 0
-            skip = _misfit(family, options.ranks, processes, place, needed_gpus)
+            needed_gpus = processes * expected.gpus_per_process if family.gpu_per_rank and gpu_build else 0
+            skip = _misfit(family, options.ranks, processes, resources, needed_gpus)
         yield RunSpec(
             suite,
             benchmark,
             processes,
             args,
-            request,
-            place,
+            expected,
+            resources,
             skip=skip,
             variant="" if skip else placement_in(args),
             transport=options.transport,
-            uses_gpus=bool(place.gpus) and (gpu_build or family.gpu_per_rank),
+            uses_gpus=bool(resources.gpus) and (gpu_build or family.gpu_per_rank),
             version=contents.version,
             open_mpi=contents.open_mpi,
             avoided=avoided,
@@ -222,21 +184,21 @@ def _specs(contents: Contents, version: str, name: str, options: RunOptions, pla
 
 
 def _arguments(
-    contents: Contents, version: str, benchmark: Benchmark, options: RunOptions, place: Place
+    contents: Contents, version: str, benchmark: Benchmark, options: RunOptions, resources: Resources
 ) -> Iterator[tuple[tuple[str, ...], tuple[Defect, ...]]]:
     """The options of each run of a benchmark, and the known defects that the run avoids."""
     suite, family = contents.suite, benchmark.family
 
     def defects(args: Sequence[str]) -> list[Defect]:
-        request = read_options(suite.dialect, family, args)
-        asked = Circumstances(benchmark.name, version, contents.open_mpi, request.buffers, request.validation)
-        return possible_defects(suite, structs.replace(asked, nodes=_nodes(family, place), args=args))
+        expected = expected_output(suite.dialect, family, args)
+        asked = Circumstances(benchmark.name, version, contents.open_mpi, expected.buffers, expected.validation)
+        return possible_defects(suite, structs.replace(asked, nodes=_nodes(family, resources), args=args))
 
     if options.args is not None:
         args = with_step_in_bytes(options.args) if suite.dialect == "nccl" else options.args
         yield args, tuple(each for each in defects(args) if each.env)
         return
-    gpus = max(1, place.gpus) if options.task_per == "node" else None
+    gpus = max(1, resources.gpus) if options.task_per == "node" else None
     # A wrapper script does not show its accelerator, but its program may be built for only one.
     accel = family.accels[0] if len(family.accels) == 1 else contents.accel
     for placement in default_placements(family, accel):
@@ -297,13 +259,13 @@ def _chosen(contents: Contents, version: str, options: RunOptions) -> list[str]:
     return sorted({*smoke, *contents.binaries}, key=lambda name: (order.get(name, len(order)), name))
 
 
-def _nodes(family: Family, place: Place) -> int:
-    return min(2, place.nodes) if family.ranks == "two" else place.nodes
+def _nodes(family: Family, resources: Resources) -> int:
+    return min(2, resources.nodes) if family.ranks == "two" else resources.nodes
 
 
-def _processes(family: Family, asked: int | None, place: Place, each: int) -> int:
+def _processes(family: Family, asked: int | None, resources: Resources, each: int) -> int:
     """Every node gets the same number. `each` is that which its GPUs suggest."""
-    nodes = _nodes(family, place)
+    nodes = _nodes(family, resources)
     if family.ranks == "two":
         return 2
     number = -(-max(asked or each * nodes or DEFAULT_RANKS, family.min_ranks) // nodes) * nodes
@@ -312,18 +274,17 @@ def _processes(family: Family, asked: int | None, place: Place, each: int) -> in
     return 1 << (number.bit_length() - 1) if family.ranks == "power-of-two" else number
 
 
-def _misfit(family: Family, asked_ranks: int | None, processes: int, place: Place, needed_gpus: int) -> str:
-    nodes = _nodes(family, place)
-    owner = "this host has" if not place.on_cluster else "the job has"
+def _misfit(family: Family, asked_ranks: int | None, processes: int, resources: Resources, needed_gpus: int) -> str:
+    nodes = _nodes(family, resources)
+    owner = "this host has" if not resources.on_cluster else "the job has"
     if family.min_hosts > nodes:
         return f"needs {family.min_hosts} hosts"
     if processes % nodes:
         return f"needs a number of ranks that is a power of two, which {nodes} nodes cannot share evenly"
-    if family.min_ranks > max(place.cpus * nodes, asked_ranks or DEFAULT_RANKS):
+    if family.min_ranks > max(resources.cpus * nodes, asked_ranks or DEFAULT_RANKS):
         least = family.min_ranks
-        return (
-            f"needs {least} ranks and {owner} {count(place.cpus * nodes, 'CPU')} (--ranks {least} runs it all the same)"
-        )
-    if needed_gpus > place.gpus * nodes:
-        return f"needs {needed_gpus} GPUs and {owner} {place.gpus * nodes}"
+        cpus = count(resources.cpus * nodes, "CPU")
+        return f"needs {least} ranks and {owner} {cpus} (--ranks {least} runs it all the same)"
+    if needed_gpus > resources.gpus * nodes:
+        return f"needs {needed_gpus} GPUs and {owner} {resources.gpus * nodes}"
     return ""

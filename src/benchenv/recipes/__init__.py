@@ -1,6 +1,6 @@
 """Render cells as recipes that work without benchenv."""
 
-from benchenv.plan.cells import Cell
+from benchenv.catalog.cell import Cell
 from benchenv.recipes.easyconfig import render_easyconfig
 from benchenv.recipes.model import Recipe
 from benchenv.recipes.spack_package import render_package

@@ -1,19 +1,15 @@
 """Render a cell as an easyconfig that stands alone."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
 
 from benchenv.base.files import sha256
 from benchenv.base.templates import template
+from benchenv.catalog.cell import Cell
 from benchenv.catalog.gpus import PLATFORM
-from benchenv.plan.cells import Cell
 from benchenv.recipes.canary import canary_archive
 from benchenv.recipes.model import Recipe
-
-if TYPE_CHECKING:
-    from jinja2 import Template
 
 _COLUMNS = 120
 
@@ -37,7 +33,7 @@ def render_easyconfig(cell: Cell) -> Recipe:
 
     mpi_root = f"$EBROOT{toolchain.mpi.name.upper().replace('-', 'MIN')}" if toolchain.mpi else "$MPI_HOME"
     url_folder, _, url_file = url.rpartition("/")
-    text = _template(f"{suite.name}.eb.j2").render(
+    text = _template(f"{suite.name}.eb.j2")(
         suite=suite,
         version=cell.version,
         release=suite.releases.get(cell.version),
@@ -79,7 +75,7 @@ def _literals(items: Iterable[str], indent: int = 4) -> str:
 
 
 @cache
-def _template(name: str) -> "Template":
+def _template(name: str) -> Callable[..., str]:
     return template(
         Path(__file__).parent / "templates" / name, {"py": _literal, "py_lines": _literals}, lstrip_blocks=True
     )

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from benchenv.base.files import sha256
 from benchenv.catalog import Manager
-from benchenv.plan.cells import Cell
+from benchenv.catalog.cell import Cell
 
 FOLDERS: dict[Manager, str] = {"easybuild": "easyconfigs", "spack": "spack-repo"}
 

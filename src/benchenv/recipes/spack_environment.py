@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
+from benchenv.catalog.cell import Cell
 from benchenv.config import External
-from benchenv.plan.cells import Cell
 from benchenv.recipes.spack_package import NAMESPACE, package_name
 
 ENVIRONMENT_FILE = "spack.yaml"
@@ -35,7 +35,7 @@ def spec_of(cell: Cell, archs: Sequence[str] = (), external: Collection[str] = (
         listed = ",".join(spack_archs(archs or cell.gpu_archs or cell.default_archs))
         gpu = f"+{cell.accel} {GPU_NAMES[cell.accel][0]}={listed}"
     off = "".join(f"~{accel}" for accel in suite.accels if accel not in ("none", cell.accel))
-    words = [f"{NAMESPACE}.{package_name(suite)}@={cell.version}", off, "+mpi" * (suite.dialect == "nccl"), gpu]
+    words = [f"{NAMESPACE}.{package_name(suite)}@={cell.version}", off, "+mpi" if suite.dialect == "nccl" else "", gpu]
     if toolchain.rocm:
         words.append(f"%c,cxx=llvm-amdgpu@{toolchain.rocm.version}")
     elif toolchain.mpi and toolchain.mpi.name == "impi":
@@ -46,7 +46,7 @@ def spec_of(cell: Cell, archs: Sequence[str] = (), external: Collection[str] = (
         name = MPIS.get(toolchain.mpi.name.lower(), toolchain.mpi.name.lower())
         # nccl-tests and rccl-tests never give MPI a device buffer. Open MPI's +rocm needs dependencies, which an
         # external cannot have.
-        words += [f"^{name}@{toolchain.mpi.version}", gpu * (suite.dialect != "nccl" and name not in external)]
+        words += [f"^{name}@{toolchain.mpi.version}", gpu if suite.dialect != "nccl" and name not in external else ""]
     if toolkit := toolchain.toolkit(cell.accel):
         _, package, library = GPU_NAMES[cell.accel]
         # Spack numbers RCCL by ROCm's release.

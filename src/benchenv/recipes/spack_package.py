@@ -2,25 +2,22 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import sha256
+from benchenv.base.groups import grouped
 from benchenv.base.templates import template
 from benchenv.catalog import Accel, Suite
+from benchenv.catalog.cell import Cell
 from benchenv.catalog.suites import Rule
 from benchenv.catalog.values import within
-from benchenv.plan.cells import Cell
 from benchenv.recipes.canary import canary_archive
 from benchenv.recipes.model import Recipe
-
-if TYPE_CHECKING:
-    from jinja2 import Template
 
 NAMESPACE = "benchenv"
 REPO = PurePosixPath("spack_repo", NAMESPACE)
@@ -73,10 +70,8 @@ def _text(suite: Suite) -> str:
     )
     usual = next((version for version in checksums if version not in own_urls), newest)
     versions = list(checksums)
-    options: dict[tuple[str, ...], list[str]] = {}
-    for version, release in suite.releases.items():
-        options.setdefault(release.cmake_options, []).append(version)
-    return _template(f"{suite.name}.py.j2").render(
+    options = grouped((release.cmake_options, version) for version, release in suite.releases.items())
+    return _template(f"{suite.name}.py.j2")(
         suite=suite,
         checksums=checksums,
         url="" if suite.bundled else suite.archive_url(usual),
@@ -171,5 +166,5 @@ def _message(text: str) -> str:
 
 
 @cache
-def _template(name: str) -> "Template":
+def _template(name: str) -> Callable[..., str]:
     return template(Path(__file__).parent / "templates/spack" / name, {"py": _string, "call": _call, "msg": _message})

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from benchenv.base.errors import InputError
-from benchenv.base.files import decode, file_sha256, read_bytes, sha256, write_atomically
+from benchenv.base.files import file_sha256, read_bytes, read_text, sha256, write_atomically
 from benchenv.catalog import Manager
 from benchenv.catalog.gpus import ARCHS_OPTION
 from benchenv.recipes.model import FOLDERS, Recipe
@@ -32,7 +32,7 @@ def easystack(recipes: Iterable[Recipe], *, extending: Path | None = None) -> Fi
     """Builds the recipes with plain `eb`. It keeps the other entries of the easystack under `extending`."""
     entries = {}
     if extending and (earlier := extending / FOLDERS["easybuild"] / EASYSTACK).is_file():
-        text = decode(read_bytes(earlier, _MAX_BYTES))
+        text = read_text(earlier, _MAX_BYTES)
         entries = {match[1]: match[0] for match in re.finditer(r"(?m)^  - ([^:\s]+).*\n(?:    .*\n)*", text)}
     for recipe in recipes:
         cell = recipe.cell

@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 SCHEMA = 1
+#: The scheduler of a run on benchenv's own host.
+LOCAL = "local"
 #: In a merged record, the benchmark of the failed run that stands for a cell with no record.
 NO_RECORD = "(no record)"
 #: The same for a results folder that has lost its record, or never got one.
@@ -15,6 +17,9 @@ Severity = Literal["error", "warning", "note"]
 Buffers = Literal["host", "cuda", "rocm", "device", "unknown"]
 Better = Literal["higher", "lower", "neither"]
 Command = Literal["test", "build", "run"]
+#: `planned`: not begun. `queued`: its job has not ended. `running`: begun, with no result. `cancelled`: its job ended
+#: before it did. `impossible`: it cannot be run here. `judged`: its status is its verdict.
+RunState = Literal["planned", "queued", "running", "cancelled", "impossible", "judged"]
 Validation = Literal["passed", "failed", "off"]
 
 
@@ -148,7 +153,7 @@ class Telemetry(Struct, frozen=True):
 
 
 class Job(Struct, frozen=True):
-    """`state` is Slurm's last word, or SUBMITTED until the job ends, or REFUSED, or UNKNOWN."""
+    """`state` is the scheduler's last word, or SUBMITTED until the job ends, or REFUSED, or UNKNOWN."""
 
     name: str
     id: str | None
@@ -230,7 +235,8 @@ class Run(Struct, frozen=True):
 
     `nodes` is the number that was asked for, `node` the one that was tested on its own, and `hosts` those that ran it.
     `setting` has its values of a sweep, and `environment` all that it got on top of its install's variables.
-    The figures of a run that is not `timed` count for nothing.
+    The figures of a run that is not `timed` count for nothing. A run of a later `round` has the `asked_hosts` that
+    it was added for. `id` is unique in a campaign. It is empty and `state` is null in a record of the first release.
     """
 
     install: str
@@ -250,7 +256,7 @@ class Run(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     tables: tuple[Table, ...] = ()
     variant: str = ""
-    scheduler: Literal["local", "slurm"] = "local"
+    scheduler: str = LOCAL
     nodes: int = 1
     partition: str | None = None
     node: str | None = None
@@ -263,10 +269,15 @@ class Run(Struct, frozen=True):
     setting: dict[str, str] = {}
     environment: dict[str, str] = {}
     timed: bool = True
+    id: str = ""
+    state: RunState | None = None
+    round: int = 1
+    asked_hosts: tuple[str, ...] = ()
 
     @property
     def place(self) -> str:
-        return self.node or self.partition or ""
+        """The node, the hosts or the partition that was named for it."""
+        return self.node or ",".join(self.asked_hosts) or self.partition or ""
 
     @property
     def args(self) -> tuple[str, ...]:
@@ -277,7 +288,7 @@ class Run(Struct, frozen=True):
     @property
     def identity(self) -> tuple[object, ...]:
         """What its repeats have in common."""
-        shape = self.nodes, self.ranks, self.partition, self.node
+        shape = self.nodes, self.ranks, self.partition, self.node, self.asked_hosts
         return self.install, self.benchmark, self.variant, *shape, *self.setting.items()
 
 
@@ -385,3 +396,5 @@ class Record(Struct, frozen=True):
     share: Share | None = None
     #: What was asked for and did not apply.
     notes: tuple[str, ...] = ()
+    #: Of the campaign, so `--resume` keeps it. It is empty in a merged record and in one of the first release.
+    id: str = ""

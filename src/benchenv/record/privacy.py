@@ -19,7 +19,7 @@ _SECRET_OPTION = re.compile(
 )
 # Replacing a shorter value, such as "1" or "none", would garble the results.
 _SHORTEST_SECRET = 6
-_HIDDEN = "***"
+HIDDEN = "***"
 
 
 def is_secret(name: str, value: str = "") -> bool:
@@ -43,7 +43,7 @@ class Redactor:
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, _HIDDEN)
+            text = text.replace(secret, HIDDEN)
         if "@" in text:
-            text = _URL_USER.sub(f"{_HIDDEN}@", text)
-        return _SECRET_OPTION.sub(rf"\1{_HIDDEN}", text) if "=" in text or " " in text else text
+            text = _URL_USER.sub(f"{HIDDEN}@", text)
+        return _SECRET_OPTION.sub(rf"\1{HIDDEN}", text) if "=" in text or " " in text else text

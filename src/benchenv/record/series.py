@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from benchenv.base.names import count
 from benchenv.base.quantities import Sizes
-from benchenv.record.model import Better, Build, Install, Key, Node, Record, Row, Run, Table
+from benchenv.record.model import LOCAL, Better, Build, Install, Key, Node, Record, Row, Run, Table
 
 #: All three suites print two decimals.
 RESOLUTION = 0.01
@@ -185,7 +185,7 @@ class _Context:
         if table.buffers == "host":
             return ""
         gpus = [gpu for node in self.nodes(run) for gpu in node.gpus]
-        gpus = gpus or list(self.record.host.gpus if run.scheduler == "local" else ())
+        gpus = gpus or list(self.record.host.gpus if run.scheduler == LOCAL else ())
         return ", ".join(sorted({*table.devices} or {gpu.name for gpu in gpus})) or None
 
     def environment(self, run: Run) -> dict[str, str] | None:
@@ -273,3 +273,8 @@ def _add(group: Samples, run: Run, rows: Iterable[tuple[Table, Row]]) -> None:
 
 def direction_of_unit(unit: str) -> Better:
     return "higher" if unit.endswith("/s") else "lower" if unit in ("ns", "us", "ms", "s") else "neither"
+
+
+def arm_of(each: Series | Run) -> object:
+    """What tells results with one key apart: the install, the place and the setting."""
+    return each.install, each.place, *each.setting.items()

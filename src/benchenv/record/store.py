@@ -8,39 +8,18 @@ from typing import Any, TypeVar
 import msgspec
 
 from benchenv.base.files import write_atomically
-from benchenv.record.model import SCHEMA, Record
+from benchenv.record.model import SCHEMA, Record, Row
 from benchenv.record.versioned import load_versioned
 
 S = TypeVar("S", bound=msgspec.Struct)
 
-FILE_NAME = "record.json"
+RECORD_FILE = "record.json"
 MAX_BYTES = 2**30
 
 # These hold only benchenv's own words, which a secret such as "passed" must not be able to change.
 _VOCABULARY = frozenset(
-    {
-        "status",
-        "check",
-        "state",
-        "severity",
-        "cause",
-        "stage",
-        "origin",
-        "buffers",
-        "command",
-        "accel",
-        "suite",
-        "benchmark",
-        "better",
-        "scheduler",
-        "manager",
-        "validation",
-        "layout",
-        "named_by",
-        "against",
-        "kind",
-        "metric",
-    }
+    {"status", "check", "state", "severity", "cause", "stage", "origin", "buffers", "command", "accel", "suite"}
+    | {"benchmark", "better", "scheduler", "manager", "validation", "layout", "named_by", "against", "kind", "metric"}
 )
 
 
@@ -49,12 +28,12 @@ def to_json(value: Any) -> str:
 
 
 def save_record(record: Record, folder: Path, *, durable: bool = False) -> None:
-    write_atomically(folder / FILE_NAME, to_json(record), durable=durable)
+    write_atomically(folder / RECORD_FILE, to_json(record), durable=durable)
 
 
 def load_record(path: str | os.PathLike[str]) -> Record:
     """Read a record from its file or its folder."""
-    file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
+    file = Path(path) / RECORD_FILE if Path(path).is_dir() else Path(path)
     return load_versioned(file, Record, "record", "schema", SCHEMA, MAX_BYTES)
 
 
@@ -64,7 +43,8 @@ def cleaned(entry: S, redact: Callable[[str], str]) -> S:
     def visit(value: Any) -> Any:
         if isinstance(value, str):
             return redact(value).encode(errors="replace").decode() if value else value
-        if value is None or isinstance(value, int | float):
+        # A row without labels has only numbers, and a large record has millions of them.
+        if not value or isinstance(value, int | float) or (isinstance(value, Row) and not value.labels):
             return value
         if isinstance(value, tuple):
             return tuple(map(visit, value))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from benchenv.base.names import count
+from benchenv.base.names import count, host_list
 from benchenv.record.model import LOST_RECORD, NO_RECORD, Record, Status
 
 WORST_FIRST: tuple[Status, ...] = ("failed", "skipped", "passed")
@@ -22,7 +22,7 @@ class Owed(NamedTuple):
     kind: _Kind
     status: Status
     #: The cell or install.
-    subject: str
+    install: str
     #: The node, if it was tested on its own.
     node: str | None = None
 
@@ -73,7 +73,7 @@ def verdict(record: Record) -> Verdict:
     return Verdict(word, "; ".join([f"{_tally(passed)} passed", *gaps]))
 
 
-def statuses_by(record: Record, key: Literal["subject", "node"]) -> dict[str, Status]:
+def statuses_by(record: Record, key: Literal["install", "node"]) -> dict[str, Status]:
     """The status of each cell and install, or of each node that was tested on its own: the worst of what it owed."""
     found: dict[str, Status] = {}
     for each in owed_by(record):
@@ -89,12 +89,12 @@ def worst(statuses: Iterable[Status]) -> Status:
 
 def _failures(failed: Sequence[Owed]) -> Iterator[str]:
     if tally := _tally(failed):
-        nodes = ", ".join(dict.fromkeys(each.node for each in failed if each.node))
+        nodes = host_list(list(dict.fromkeys(each.node for each in failed if each.node)))
         yield f"{tally} failed" + (f", on {nodes}" if nodes else "")
     if cells := sum(each.kind == "planned cell" for each in failed):
         yield f"no record of {count(cells, 'planned cell')}"
-    yield from (f"no record in {each.subject}" for each in failed if each.kind == "folder")
-    yield from (f"no run of {each.subject}" for each in failed if each.kind == "shard run")
+    yield from (f"no record in {each.install}" for each in failed if each.kind == "folder")
+    yield from (f"no run of {each.install}" for each in failed if each.kind == "shard run")
 
 
 def _gaps(skipped: Sequence[Owed]) -> Iterator[str]:

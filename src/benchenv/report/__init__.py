@@ -1,14 +1,24 @@
 """Reports. Each is made from the record alone, and claims only what the record has evidence for."""
 
+import pkgutil
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Literal
 
 from benchenv.base.names import unknown
 from benchenv.record.model import Record
-from benchenv.record.store import to_json
 
-Format = Literal["markdown", "summary", "easybuild", "easybuild-full", "junit", "html", "json", "csv"]
-
+Format = Literal["markdown", "summary", "easybuild", "junit", "html", "json", "csv", "easybuild-full"]
+#: The module and the function that render each format. To add one, name it here and in Format.
+_RENDERERS: dict[Format, str] = {
+    "markdown": "benchenv.report.markdown:render_markdown",
+    "summary": "benchenv.report.markdown:render_summary",
+    "easybuild": "benchenv.report.easybuild:render_comment",
+    "easybuild-full": "benchenv.report.easybuild:render_full",
+    "junit": "benchenv.report.junit:render_junit",
+    "html": "benchenv.report.html:render_html",
+    "json": "benchenv.record.store:to_json",
+    "csv": "benchenv.report.measurements:render_csv",
+}
 #: The reports that are written beside each record.
 REPORT_FILES = ("report.md", "junit.xml")
 #: Those that the last job of a pipeline publishes.
@@ -18,27 +28,8 @@ EASYBUILD_FILE = "easybuild-report.md"
 
 
 def render_report(record: Record, format: Format = "markdown", *, history: Sequence[Record] = ()) -> str:
-    """Records from several dates in `history` give the HTML page a trend."""
-    if format in ("markdown", "summary"):
-        from benchenv.report.markdown import render_markdown, render_summary
-
-        return render_markdown(record) if format == "markdown" else render_summary(record)
-    if format in ("easybuild", "easybuild-full"):
-        from benchenv.report.easybuild import render_comment, render_full
-
-        return render_comment(record) if format == "easybuild" else render_full(record)
-    if format == "junit":
-        from benchenv.report.junit import render_junit
-
-        return render_junit(record)
-    if format == "html":
-        from benchenv.report.html import render_html
-
-        return render_html(record, history)
-    if format == "csv":
-        from benchenv.report.measurements import render_csv
-
-        return render_csv(record)
-    if format == "json":
-        return to_json(record)
-    raise unknown("report format", format, get_args(Format))
+    """Render a record in one of the formats. Records from several dates in `history` give the HTML page a trend."""
+    if format not in _RENDERERS:
+        raise unknown("report format", format, _RENDERERS)
+    render = pkgutil.resolve_name(_RENDERERS[format])
+    return str(render(record, history) if format == "html" else render(record))

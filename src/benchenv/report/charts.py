@@ -18,7 +18,7 @@ _TITLES = {"busbw": "bus bandwidth", "in_place_busbw": "bus bandwidth in place",
 
 
 @dataclass(frozen=True)
-class Line:
+class ChartLine:
     label: str
     #: Each with its size, or in a trend with its time in seconds.
     points: tuple[tuple[float, Point], ...]
@@ -34,8 +34,8 @@ class Chart:
     quantity: str
     unit: str
     better: str
-    named: tuple[Line, ...]
-    others: tuple[Line, ...]
+    named: tuple[ChartLine, ...]
+    others: tuple[ChartLine, ...]
     #: Each is `baseline` or `threshold`, with its sizes.
     bands: tuple[tuple[str, tuple[Band, ...]], ...] = ()
     advice: tuple[Advice, ...] = ()
@@ -49,7 +49,9 @@ def size_charts(record: Record) -> list[Chart]:
     for metric, group in _panels(series_of(record)):
         label = _labeller(group)
         lines = [
-            Line(label(each), points, each.failed, (each.key, each.install, each.place) in slow and not each.setting)
+            ChartLine(
+                label(each), points, each.failed, (each.key, each.install, each.place) in slow and not each.setting
+            )
             for each in group
             if (points := tuple((p.size, p) for p in each.curves[metric].points if p.size and p.mean))
         ]
@@ -85,10 +87,10 @@ def trend_charts(history: Sequence[Record]) -> list[Chart]:
         for each in group:
             own = [(times[id(each)], point) for point in each.curves[metric].points if (point.size or 0) == size]
             points.setdefault(label(each), []).extend(own)
-        if lines := [Line(name, tuple(own)) for name, own in points.items() if len({time for time, _ in own}) > 1]:
+        if lines := [ChartLine(name, tuple(own)) for name, own in points.items() if len({time for time, _ in own}) > 1]:
             chart = _chart(group, metric, lines)
             charts.append(
-                replace(chart, quantity=chart.quantity + f" at {size_text(size)}" * bool(size), is_trend=True)
+                replace(chart, quantity=chart.quantity + (f" at {size_text(size)}" if size else ""), is_trend=True)
             )
     return charts
 
@@ -125,12 +127,12 @@ def _labeller(group: Sequence[Series]) -> Callable[[Series], str]:
 
     def label(series: Series) -> str:
         own = [text for text, varies in zip(_aspects(series), varying, strict=True) if varies and text]
-        return (", ".join(own) or series.install) + " (failed run)" * series.failed
+        return (", ".join(own) or series.install) + (" (failed run)" if series.failed else "")
 
     return label
 
 
-def _chart(group: Sequence[Series], metric: str, lines: Sequence[Line]) -> Chart:
+def _chart(group: Sequence[Series], metric: str, lines: Sequence[ChartLine]) -> Chart:
     first, varying = group[0], _varying(group)
     curve = first.curves[metric]
     shared = [text for text, varies in zip(_aspects(first)[:3], varying, strict=False) if not varies]
@@ -141,7 +143,7 @@ def _chart(group: Sequence[Series], metric: str, lines: Sequence[Line]) -> Chart
     return Chart(benchmark_text(first.key), subtitle, quantity, curve.unit, curve.better, named, others)
 
 
-def _notable(lines: Sequence[Line], better: str) -> Sequence[Line]:
+def _notable(lines: Sequence[ChartLine], better: str) -> Sequence[ChartLine]:
     """Those that failed, then the slowest and the fastest in turn."""
     order = sorted(lines, key=lambda line: line.points[-1][1].mean, reverse=better == "lower")
     ends = [line for two in zip(order, reversed(order), strict=True) for line in two]

@@ -11,9 +11,9 @@ from benchenv.base.names import clip, count
 from benchenv.record.model import Host, Record
 from benchenv.record.verdict import verdict
 from benchenv.report import EASYBUILD_FILE, wording
+from benchenv.report.installs import InstallResults, results_by_install
 from benchenv.report.markdown import render_markdown
-from benchenv.report.markup import bullets, code, escaped, grid
-from benchenv.report.subjects import Subject, subjects
+from benchenv.report.markup import bullets, code, escaped, markdown_table
 
 # Upstream merges a pull request when this word is anywhere in the newest test report.
 _SUCCESS = "SUCCESS"
@@ -23,19 +23,19 @@ _MAX_REMARKS = 50
 
 
 def render_comment(record: Record) -> str:
-    groups = subjects(record)
+    installs = results_by_install(record)
     user = re.sub(r"[^\w-]", "", record.github_user or "") or "(unknown user)"
     head = [f"Test report by @{user}", f"**{_word(record)}**", _tally(record), escaped(_machine(record.host))]
     if record.jobs:
         nodes = Counter(wording.describe_node(replace(node, nics=())) for node in record.nodes)
-        head += [escaped(f"Run through Slurm on {count(n, 'node')}: {text}") for text, n in nodes.most_common(5)]
+        head += [escaped(f"Run in jobs on {count(n, 'node')}: {text}") for text, n in nodes.most_common(5)]
     blocks = ["\n".join([*head, f"See the attached {EASYBUILD_FILE} for a full test report."])]
-    remarks = [escaped(clip(remark, 300)) for subject in groups for remark in _remarks(subject)]
+    remarks = [escaped(clip(remark, 300)) for results in installs for remark in _remarks(results)]
     if _word(record) != _SUCCESS:
         remarks.insert(0, escaped(wording.sentence(verdict(record).reason)))
     if remarks:
         blocks.append(bullets(remarks[:_MAX_REMARKS]))
-    runs = sorted(((s, run) for s in groups for run in s.launched), key=lambda pair: pair[1].status != "failed")
+    runs = sorted(((s, run) for s in installs for run in s.launched), key=lambda pair: pair[1].status != "failed")
     rows = [
         (
             _name(s),
@@ -47,7 +47,7 @@ def render_comment(record: Record) -> str:
         for s, run in runs[:_MAX_ROWS]
     ]
     heading = ("Tested", "Benchmark", "Ranks", "Status", "Result")
-    blocks.append(grid(heading, rows) if rows else "No benchmark was run.")
+    blocks.append(markdown_table(heading, rows) if rows else "No benchmark was run.")
     if notes := wording.unconfirmed(record.runs):
         blocks.append(escaped(f"Unconfirmed: {'; '.join(notes)}."))
     if len(runs) > _MAX_ROWS or len(remarks) > _MAX_REMARKS:
@@ -57,7 +57,7 @@ def render_comment(record: Record) -> str:
 
 
 def render_full(record: Record) -> str:
-    groups, host = subjects(record), record.host
+    installs, host = results_by_install(record), record.host
     system = {"hostname": host.name, "os": host.os, "cpu arch": host.machine, "cpu model": host.cpu_model}
     system |= {
         "cpu arch name": host.cpu,
@@ -68,7 +68,9 @@ def render_full(record: Record) -> str:
     environment = sorted({f"{name} = {value}" for each in record.installs for name, value in each.environment.items()})
     sections = {
         "Test result": f"**{_word(record)}**\n\n{_tally(record)}",
-        "Overview of tested easyconfigs (in order)": bullets(_overview(subject) for subject in groups if subject.build),
+        "Overview of tested easyconfigs (in order)": bullets(
+            _overview(results) for results in installs if results.build
+        ),
         "Time info": bullets([f"start: {record.started}", f"end: {record.finished or 'not finished'}"]),
         "EasyBuild info": bullets(escaped(f"{name}: {version}") for name, version in record.tools.items()),
         "System info": bullets(escaped(f"{name}: {value}") for name, value in system.items()),
@@ -113,31 +115,31 @@ def _machine(host: Host) -> str:
     )
 
 
-def _name(subject: Subject) -> str:
-    return PurePath(subject.build.recipe).name if subject.build else subject.name
+def _name(results: InstallResults) -> str:
+    return PurePath(results.build.recipe).name if results.build else results.name
 
 
-def _remarks(subject: Subject) -> Iterator[str]:
-    build = subject.build
-    if subject.status != "passed" or not subject.launched or not build:
-        yield f"{_name(subject)}: {subject.outcome}"
+def _remarks(results: InstallResults) -> Iterator[str]:
+    build = results.build
+    if results.status != "passed" or not results.launched or not build:
+        yield f"{_name(results)}: {results.outcome}"
     for finding in build.check_findings if build else ():
         if finding.severity == "error":
-            yield f"{_name(subject)}, line {finding.line}: {finding.evidence} ({finding.cause})"
-    failed = [entry for entry in (build, *subject.runs) if entry and entry.status == "failed"]
+            yield f"{_name(results)}, line {finding.line}: {finding.evidence} ({finding.cause})"
+    failed = [entry for entry in (build, *results.runs) if entry and entry.status == "failed"]
     firsts = {finding.cause: finding for entry in reversed(failed) for finding in entry.findings[:1]}
     for finding in reversed(firsts.values()):
-        yield f"{_name(subject)}: {finding.cause}: {clip(finding.evidence, 120)}"
+        yield f"{_name(results)}: {finding.cause}: {clip(finding.evidence, 120)}"
         yield f"Remedy: {finding.remedy}"
-    for each in (each for each in subject.speed if each.status != "passed"):
-        yield f"{_name(subject)}: {wording.speed_title(each)}: {each.detail}"
-    buffers = {table.buffers for run in subject.runs if run.status == "passed" for table in run.tables}
+    for each in (each for each in results.speed if each.status != "passed"):
+        yield f"{_name(results)}: {wording.speed_title(each)}: {each.detail}"
+    buffers = {table.buffers for run in results.runs if run.status == "passed" for table in run.tables}
     on_gpu = not buffers <= {"host", "unknown"}
     if build and build.status == "passed" and build.accel != "none" and not on_gpu:
-        what = "has no passed run" if subject.launched else "did not run"
-        yield f"{_name(subject)} is a GPU build that {what} on a GPU"
+        what = "has no passed run" if results.launched else "did not run"
+        yield f"{_name(results)} is a GPU build that {what} on a GPU"
 
 
-def _overview(subject: Subject) -> str:
-    word = {"passed": _SUCCESS, "failed": "FAIL", "skipped": "INCOMPLETE"}[subject.status]
-    return f"**{word}** _{escaped(_name(subject))}_ {escaped(subject.outcome)}"
+def _overview(results: InstallResults) -> str:
+    word = {"passed": _SUCCESS, "failed": "FAIL", "skipped": "INCOMPLETE"}[results.status]
+    return f"**{word}** _{escaped(_name(results))}_ {escaped(results.outcome)}"

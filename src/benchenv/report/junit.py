@@ -9,16 +9,16 @@ from xml.etree.ElementTree import Element, SubElement
 from benchenv.record.model import Build, Record, Run, Speed
 from benchenv.record.verdict import verdict
 from benchenv.report import wording
-from benchenv.report.subjects import Subject, subjects
+from benchenv.report.installs import InstallResults, results_by_install
 from benchenv.report.wording import one_line
 
 
 def render_junit(record: Record) -> str:
     root = Element("testsuites", name="benchenv")
-    for subject in subjects(record):
-        suite = SubElement(root, "testsuite", name=one_line(subject.name))
-        SubElement(SubElement(suite, "properties"), "property", name="result", value=one_line(subject.outcome))
-        suite.extend(list(_cases(subject)))
+    for results in results_by_install(record):
+        suite = SubElement(root, "testsuite", name=one_line(results.name))
+        SubElement(SubElement(suite, "properties"), "property", name="result", value=one_line(results.outcome))
+        suite.extend(list(_cases(results)))
     result = verdict(record)
     overall = [_case(note, "benchenv", note) for note in record.notes]
     if result.word == "INCOMPLETE":
@@ -34,13 +34,13 @@ def render_junit(record: Record) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
-def _cases(subject: Subject) -> Iterator[Element]:
-    build = subject.build
+def _cases(results: InstallResults) -> Iterator[Element]:
+    build = results.build
     if build and build.check != "skipped":
-        yield _case("check", subject.name, wording.check_failure(build) if build.check == "failed" else None)
-    entries: list[Build | Run] = [*([build] if build else []), *subject.runs]
-    yield from (_entry_case(entry, subject.name) for entry in entries)
-    yield from _speed_cases(subject.speed, subject.name)
+        yield _case("check", results.name, wording.check_failure(build) if build.check == "failed" else None)
+    entries: list[Build | Run] = [*([build] if build else []), *results.runs]
+    yield from (_entry_case(entry, results.name) for entry in entries)
+    yield from _speed_cases(results.speed, results.name)
 
 
 def _entry_case(entry: Build | Run, group: str) -> Element:
@@ -68,7 +68,7 @@ def _speed_cases(checks: Sequence[Speed], group: str) -> Iterator[Element]:
             if each.status == "skipped"
             else None
         )
-        yield _case(name + f" #{seen[name]}" * (seen[name] > 1), group, outcome, output=[each.detail])
+        yield _case(name + (f" #{seen[name]}" if seen[name] > 1 else ""), group, outcome, output=[each.detail])
 
 
 def _case(

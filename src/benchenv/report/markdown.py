@@ -4,46 +4,47 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from benchenv.base.names import host_list
 from benchenv.record.model import Record, Run, Table
 from benchenv.record.verdict import verdict
 from benchenv.report import wording
-from benchenv.report.markup import bullets, code, escaped, grid
-from benchenv.report.subjects import Subject, subjects
+from benchenv.report.installs import InstallResults, results_by_install
+from benchenv.report.markup import bullets, code, escaped, markdown_table
 
 _MAX_SUMMARY_BYTES = 1_000_000
 _AS_CODE = ("Recipe", "Spec", "Hash", "Module", "Environment", "Set by benchenv")
 
 
 def render_markdown(record: Record) -> str:
-    groups = subjects(record)
+    installs = results_by_install(record)
     blocks = [
-        *_overview(record, groups),
-        *_side_by_side(groups),
-        *_failures(groups),
+        *_overview(record, installs),
+        *_side_by_side(installs),
+        *_failures(installs),
         *_speed(record),
         *_left_out(record),
         *_cluster(record),
     ]
-    for subject in groups:
-        blocks += _details(subject)
+    for results in installs:
+        blocks += _details(results)
     return "\n\n".join(blocks) + "\n"
 
 
 def render_summary(record: Record) -> str:
     """What a CI service shows with a job: no tables of measurements, and within GitHub's limit of 1 MiB."""
-    groups = subjects(record)
-    overview = _overview(record, sorted(groups, key=lambda each: each.status != "failed"))
-    text = "\n\n".join([*overview, *_failures(groups), *_speed(record), *_left_out(record)]) + "\n"
+    installs = results_by_install(record)
+    overview = _overview(record, sorted(installs, key=lambda each: each.status != "failed"))
+    text = "\n\n".join([*overview, *_failures(installs), *_speed(record), *_left_out(record)]) + "\n"
     if len(text.encode()) <= _MAX_SUMMARY_BYTES:
         return text
     kept = text.encode()[:_MAX_SUMMARY_BYTES].decode(errors="ignore").rpartition("\n")[0]
     return f"{kept}\n\nThis summary is cut short. The HTML report has everything.\n"
 
 
-def _overview(record: Record, groups: list[Subject]) -> Iterator[str]:
+def _overview(record: Record, installs: list[InstallResults]) -> Iterator[str]:
     result = verdict(record)
     yield f"# benchenv {record.command}: {result.word}"
-    yield escaped(wording.sentence(result.reason)) + " Speed was not judged." * (not record.speed)
+    yield escaped(wording.sentence(result.reason)) + ("" if record.speed else " Speed was not judged.")
     rows = [
         (
             each.name,
@@ -54,9 +55,9 @@ def _overview(record: Record, groups: list[Subject]) -> Iterator[str]:
             each.fast,
             each.outcome,
         )
-        for each in groups
+        for each in installs
     ]
-    yield grid(("Cell or install", "Generated", "Checked", "Built", "Ran", "Fast enough", "Result"), rows)
+    yield markdown_table(("Cell or install", "Generated", "Checked", "Built", "Ran", "Fast enough", "Result"), rows)
     tools = [f"benchenv {record.benchenv}", *(f"{name} {version}" for name, version in record.tools.items())]
     lines = [f"Host: {wording.describe_host(record.host)}"] if record.host.name and not record.parts else []
     lines += [
@@ -78,12 +79,12 @@ def _speed(record: Record) -> Iterator[str]:
             (each.install, wording.speed_label(each), each.against, wording.SPEED_WORDS[each.status], each.detail)
             for each in record.speed
         ]
-        yield grid(("Tested", "Benchmark", "Against", "Result", "Measured"), rows)
+        yield markdown_table(("Tested", "Benchmark", "Against", "Result", "Measured"), rows)
 
 
-def _side_by_side(groups: list[Subject]) -> Iterator[str]:
+def _side_by_side(installs: list[InstallResults]) -> Iterator[str]:
     """The runs of the cells that both package managers have."""
-    by_name = {each.name: each for each in groups if each.build}
+    by_name = {each.name: each for each in installs if each.build}
     pairs = [(each, by_name[f"{name}-spack"]) for name, each in by_name.items() if f"{name}-spack" in by_name]
     rows = []
     for pair in pairs:
@@ -95,11 +96,11 @@ def _side_by_side(groups: list[Subject]) -> Iterator[str]:
             rows.append([pair[0].name, label, *texts])
     if rows:
         yield "## EasyBuild and Spack"
-        yield grid(("Cell", "Step", "EasyBuild", "Spack"), rows)
+        yield markdown_table(("Cell", "Step", "EasyBuild", "Spack"), rows)
 
 
-def _failures(groups: list[Subject]) -> Iterator[str]:
-    failures = [failure for subject in groups for failure in subject.failures()]
+def _failures(installs: list[InstallResults]) -> Iterator[str]:
+    failures = [failure for results in installs for failure in results.failures()]
     if failures:
         yield "## Failures"
         yield "Paths start at the folder of the record, or in a merged report where it was made."
@@ -114,13 +115,13 @@ def _failures(groups: list[Subject]) -> Iterator[str]:
 def _left_out(record: Record) -> Iterator[str]:
     if record.excluded:
         yield "## Left out of the matrix"
-        yield grid(("Cell", "Reason"), [(each.cell, each.reason) for each in record.excluded])
+        yield markdown_table(("Cell", "Reason"), [(each.cell, each.reason) for each in record.excluded])
 
 
 def _cluster(record: Record) -> Iterator[str]:
     if record.jobs:
         yield "## Jobs"
-        yield grid(
+        yield markdown_table(
             ("Job", "For", "State", "Script"),
             [(j.id or "", j.name, j.detail or j.state, j.script) for j in record.jobs],
         )
@@ -128,7 +129,7 @@ def _cluster(record: Record) -> Iterator[str]:
     alike = wording.like_nodes(record.nodes)
     if results or (alike and record.jobs):
         yield "## Nodes"
-        yield bullets(map(escaped, [*results, *(f"{', '.join(names)}: {text}" for text, names in alike.items())]))
+        yield bullets(map(escaped, [*results, *(f"{host_list(names)}: {text}" for text, names in alike.items())]))
 
 
 def _telemetry(run: Run) -> Iterator[str]:
@@ -143,23 +144,23 @@ def _telemetry(run: Run) -> Iterator[str]:
             ]
             for each in run.telemetry
         ]
-        yield grid(["node", "GPU", "samples", *names], rows)
+        yield markdown_table(["node", "GPU", "samples", *names], rows)
 
 
-def _details(subject: Subject) -> Iterator[str]:
-    yield f"## {escaped(subject.name)}"
-    yield bullets(_facts(subject))
-    if subject.launched:
+def _details(results: InstallResults) -> Iterator[str]:
+    yield f"## {escaped(results.name)}"
+    yield bullets(_facts(results))
+    if results.launched:
         rows = [
             (wording.run_label(run), run.status, str(run.ranks), run.reason or wording.headline(run), _open(run))
-            for run in subject.launched
+            for run in results.launched
         ]
-        yield grid(("Benchmark", "Status", "Ranks", "Result", "Unconfirmed"), rows)
-    if notes := wording.warnings(subject.runs):
+        yield markdown_table(("Benchmark", "Status", "Ranks", "Result", "Unconfirmed"), rows)
+    if notes := wording.warnings(results.runs):
         yield bullets(escaped(f"Warning: {note}") for note in notes)
-    if notes := wording.unconfirmed(subject.runs):
+    if notes := wording.unconfirmed(results.runs):
         yield bullets(escaped(f"Unconfirmed: {note}") for note in notes)
-    for run in subject.launched:
+    for run in results.launched:
         if run.argv or run.tables:
             yield f"<details><summary>{re.sub(r'[^A-Za-z0-9_# .-]', '', wording.run_label(run))}</summary>"
             yield code(shlex.join(run.argv) or run.log or "")
@@ -168,11 +169,11 @@ def _details(subject: Subject) -> Iterator[str]:
             yield "</details>"
 
 
-def _facts(subject: Subject) -> Iterator[str]:
-    yield escaped(f"Result: {subject.outcome}")
-    for name, text in subject.facts():
+def _facts(results: InstallResults) -> Iterator[str]:
+    yield escaped(f"Result: {results.outcome}")
+    for name, text in results.facts():
         yield f"{escaped(name)}: {code(text) if name in _AS_CODE else escaped(text)}"
-    yield from (escaped(f"Advice: {text}") for text in wording.advice_lines(subject.advice))
+    yield from (escaped(f"Advice: {text}") for text in wording.advice_lines(results.advice))
 
 
 def _open(run: Run) -> str:
@@ -195,4 +196,4 @@ def _measurements(table: Table) -> Iterator[str]:
         ]
         for row in table.rows
     ]
-    yield grid(heading, rows, rule="---:")
+    yield markdown_table(heading, rows, rule="---:")

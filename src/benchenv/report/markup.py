@@ -19,7 +19,7 @@ def code(text: str) -> str:
     return f"{fence}{padding}{wording.one_line(text)}{padding}{fence}"
 
 
-def grid(heading: Sequence[str], rows: Iterable[Sequence[str]], rule: str = "---") -> str:
+def markdown_table(heading: Sequence[str], rows: Iterable[Sequence[str]], rule: str = "---") -> str:
     lines = [map(escaped, heading), [rule] * len(heading), *(map(escaped, row) for row in rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 

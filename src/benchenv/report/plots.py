@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from benchenv.base.quantities import figure, size_text
 from benchenv.record.model import Record
-from benchenv.report.charts import MAX_NAMED, Chart, Line, size_charts, trend_charts
+from benchenv.report.charts import MAX_NAMED, Chart, ChartLine, size_charts, trend_charts
 from benchenv.report.wording import one_line
 
 #: Okabe and Ito's, which people with any colour vision can tell apart, with a darker yellow.
@@ -71,7 +71,7 @@ def inline_svg(chart: Chart, number: int) -> str:
 def plot_files(record: Record, history: Sequence[Record], kind: Literal["svg", "png"]) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for number, chart in enumerate([*size_charts(record), *trend_charts(history)], 1):
-        words = [f"{number:02}", "trend" * chart.is_trend, chart.title, chart.quantity]
+        words = [f"{number:02}", "trend" if chart.is_trend else "", chart.title, chart.quantity]
         name = re.sub(r"\W+", "-", " ".join(words), flags=re.ASCII)[:120]
         files[f"{name}.{kind}"] = _render(chart, kind, number, standalone=True)
     return files
@@ -104,7 +104,7 @@ def _draw(axes: Axes, chart: Chart) -> None:
         across, points, colour = _across(chart, line), [point for _, point in line.points], COLOURS[index]
         if any(point.repeats > 1 for point in points):
             lows, highs = [point.min or point.mean for point in points], [point.max for point in points]
-            axes.fill_between(across, lows, highs, color=colour, alpha=0.16, linewidth=3 * (len(points) == 1))
+            axes.fill_between(across, lows, highs, color=colour, alpha=0.16, linewidth=(3 if len(points) == 1 else 0))
         axes.plot(
             across,
             [point.mean for point in points],
@@ -130,7 +130,7 @@ def _draw(axes: Axes, chart: Chart) -> None:
     axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: figure(value)))
 
 
-def _across(chart: Chart, line: Line) -> Any:
+def _across(chart: Chart, line: ChartLine) -> Any:
     return [datetime.fromtimestamp(x, timezone.utc) if chart.is_trend else x for x, _ in line.points]
 
 

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from benchenv.base.names import count
+from benchenv.base.groups import grouped
+from benchenv.base.names import count, host_list
 from benchenv.base.quantities import figure, size_text
-from benchenv.record.model import Advice, Build, Finding, Host, Install, Network, Node, Record, Run, Speed
+from benchenv.record.model import LOCAL, Advice, Build, Finding, Host, Install, Network, Node, Record, Run, Speed
 from benchenv.record.series import key_text, setting_text
 from benchenv.record.verdict import statuses_by
 
@@ -78,9 +79,11 @@ def located(finding: Finding) -> str:
 
 
 def run_label(run: Run) -> str:
-    where = f"on {run.node or count(run.nodes, 'node')}" if run.scheduler == "slurm" else ""
+    nodes = run.node or host_list(run.asked_hosts) or count(run.nodes, "node")
+    where = f"on {nodes}" if run.scheduler != LOCAL else ""
     what = [run.benchmark, run.variant, setting_text(run.setting)]
     words = [*what, where, f"of {run.partition}" if run.partition and not run.node else ""]
+    words.append(f"in round {run.round}" if run.round > 1 else "")
     return " ".join(filter(None, words)) + (f" #{run.repeat}" if run.repeat > 1 else "")
 
 
@@ -116,11 +119,12 @@ def unconfirmed(runs: Iterable[Run]) -> list[str]:
 
 def warnings(runs: Iterable[Run]) -> list[str]:
     """The first warning or note of each kind, with the number of runs that gave one."""
-    found: dict[str, list[Finding]] = {}
-    for finding in (
-        finding for run in runs for finding in run.findings if finding.severity != "error" and run.status != "skipped"
-    ):
-        found.setdefault(finding.cause, []).append(finding)
+    found = grouped(
+        (finding.cause, finding)
+        for run in runs
+        for finding in run.findings
+        if finding.severity != "error" and run.status != "skipped"
+    )
     return [f"in {count(len(same), 'run')}: {same[0].evidence}. {same[0].remedy}" for same in found.values()]
 
 
@@ -193,10 +197,7 @@ def describe_node(node: Node) -> str:
 
 def like_nodes(nodes: Iterable[Node]) -> dict[str, list[str]]:
     """The names of the nodes that each description fits."""
-    alike: dict[str, list[str]] = {}
-    for node in nodes:
-        alike.setdefault(describe_node(node), []).append(node.name)
-    return alike
+    return grouped((describe_node(node), node.name) for node in nodes)
 
 
 def node_results(record: Record) -> list[str]:
@@ -204,7 +205,7 @@ def node_results(record: Record) -> list[str]:
     statuses = statuses_by(record, "node")
     words = {"failed": "failed", "skipped": "were not tested in full", "passed": "passed"}
     groups = {word: [node for node in statuses if statuses[node] == status] for status, word in words.items()}
-    return [f"Nodes that {word}: {', '.join(nodes)}" for word, nodes in groups.items() if nodes]
+    return [f"Nodes that {word}: {host_list(nodes)}" for word, nodes in groups.items() if nodes]
 
 
 def skip_remedies(runs: Iterable[Run]) -> list[str]:

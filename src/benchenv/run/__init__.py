@@ -1,1 +1,1 @@
-"""Find the binaries of an install and launch them."""
+"""The launch line and the variables of each run, and the jobs that hold the runs."""

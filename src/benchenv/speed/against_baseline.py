@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from benchenv.base.groups import grouped
 from benchenv.base.quantities import bound
 from benchenv.record.baseline import Baseline
 from benchenv.record.model import Band, Speed, Status
 from benchenv.record.series import Series, key_text
-from benchenv.speed import pairing
 from benchenv.speed.compare import Criteria, Pair, judge_pairs
+from benchenv.speed.pairing import Counterparts
 
 _SLOWER = (
     "`benchenv compare BASELINE RESULTS` gives each size, and what differs. "
@@ -17,9 +18,10 @@ _SLOWER = (
 
 def judge_baseline(series: Sequence[Series], baseline: Baseline, tolerance: float) -> Iterator[Speed]:
     """The settings of a sweep are meant to differ, so they are judged only if the baseline has them."""
-    couples = []
+    by_setting = grouped((frozenset(each.setting.items()), each) for each in baseline.results)
+    couples, counterparts = [], {setting: Counterparts(own) for setting, own in by_setting.items()}
     for each in (each for each in series if not each.failed):
-        found = pairing.counterparts(each, [other for other in baseline.results if other.setting == each.setting])
+        found = own.of(each) if (own := counterparts.get(frozenset(each.setting.items()))) else []
         if len(found) == 1:
             couples.append((found[0], each))
         elif found:

@@ -6,20 +6,21 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from benchenv.base.errors import InputError
+from benchenv.base.groups import grouped
 from benchenv.base.names import count, lookup
 from benchenv.base.quantities import Sizes, figure, percent, size_text
 from benchenv.record.model import Key
 from benchenv.record.series import STAND_INS, Point, Series, key_text
 from benchenv.speed import pairing
 from benchenv.speed.pairing import Change
-from benchenv.speed.statistics import MAX_REPEATS, Outcome, allowance, judge
+from benchenv.speed.statistics import MAX_REPEATS, SpeedVerdict, allowance, judge
 
-_WORST_FIRST: tuple[Outcome, ...] = ("slower", "undecided", "faster", "same")
+_WORST_FIRST: tuple[SpeedVerdict, ...] = ("slower", "undecided", "faster", "same")
 _LEAST_BUSBW = 1.0
 
 
 @dataclass(frozen=True)
-class Step:
+class SizeComparison:
     """One size. `ratio` is B's speed over A's, so below 1 is slower, and `interval` holds it with 90% confidence."""
 
     size: int | None
@@ -29,7 +30,7 @@ class Step:
     b: float
     ratio: float
     interval: tuple[float, float] | None
-    verdict: Outcome
+    verdict: SpeedVerdict
     repeats_needed: int | None
     coarse: bool
 
@@ -40,10 +41,10 @@ class Pair:
     a: str
     b: str
     repeats: tuple[int, int]
-    verdict: Outcome
+    verdict: SpeedVerdict
     summary: str
     #: By main metric.
-    steps: dict[str, tuple[Step, ...]]
+    steps: dict[str, tuple[SizeComparison, ...]]
     differences: tuple[Change, ...]
     #: The parts of the key that a side does not show.
     unconfirmed: tuple[str, ...]
@@ -60,7 +61,7 @@ class Comparison:
     failures: tuple[str, ...] = ()
 
     @property
-    def verdict(self) -> Outcome | Literal["failed"]:
+    def verdict(self) -> SpeedVerdict | Literal["failed"]:
         outcomes = [pair.verdict for pair in self.pairs]
         if self.failures and "slower" not in outcomes:
             return "failed"
@@ -96,9 +97,9 @@ def compare_series(a: Sequence[Series], b: Sequence[Series], criteria: Criteria)
     a, b = ([each for each in side if _points(each, criteria)] for side in (a, b))
     if not a or not b:
         raise InputError(f"{'B' if a else 'A'} has no {criteria.metric or 'result'} {criteria.sizes}")
-    couples, gaps = [], []
+    couples, gaps, counterparts = [], [], pairing.Counterparts(a)
     for series in b:
-        found = pairing.counterparts(series, a)
+        found = counterparts.of(series)
         if len(found) > 1:
             cause = f"{key_text(series.key)} could be compared with {' or '.join(map(_title, found[:5]))}"
             raise InputError(cause, fix="Choose one with --a, or narrow it with --benchmark.")
@@ -122,6 +123,7 @@ def judge_pairs(couples: Sequence[tuple[Series, Series]], criteria: Criteria) ->
 
 def refusal(a: Sequence[Series], b: Sequence[Series]) -> InputError:
     """Names what differs between the two series that are most alike."""
+    a, b = (list({each.key: each for each in reversed(side)}.values())[::-1] for side in (a, b))
     one, other = min(
         ((one, other) for one in a for other in b),
         key=lambda two: (two[0].key.benchmark != two[1].key.benchmark, len(pairing.unlike(two[0].key, two[1].key))),
@@ -160,18 +162,22 @@ def _matches(a: Series, b: Series, criteria: Criteria) -> Iterator[_Match]:
 
 
 def _pair(a: Series, b: Series, matches: Sequence[_Match], criteria: Criteria, tests: int) -> Pair:
-    steps: dict[str, list[Step]] = {}
+    steps: dict[str, list[SizeComparison]] = {}
     for main, metric, one, other in matches:
         curve = b.curves[metric]
         found = judge(one, other, curve.better, allowance(b.curves[main].better, criteria.tolerance), tests)
         values = (one.mean, other.mean, found.ratio, found.interval, found.outcome, found.repeats_needed, found.coarse)
-        steps.setdefault(main, []).append(Step(one.size, metric, curve.unit, *values))
+        steps.setdefault(main, []).append(SizeComparison(one.size, metric, curve.unit, *values))
     matched = {(each.main, each.a.size) for each in matches}
     # A plain log does not show which sizes were asked for, so it may have been cut short.
     sides = {"B": b} | ({"A": a} if criteria.whole or b.environment is None else {})
     gaps = [text for side, series in sides.items() for text in _gaps(side, _points(series, criteria), matched)]
-    for side, points in (("A", [each.a for each in matches] * criteria.whole), ("B", [each.b for each in matches])):
-        gaps += [f"some runs of {side} lack sizes that others have"] * (len({point.repeats for point in points}) > 1)
+    for side, points in (
+        ("A", [each.a for each in matches] if criteria.whole else []),
+        ("B", [each.b for each in matches]),
+    ):
+        if len({point.repeats for point in points}) > 1:
+            gaps.append(f"some runs of {side} lack sizes that others have")
     flat = [step for own in steps.values() for step in own]
     sizes, done = len({size for _, size in _points(a, criteria)}), {step.size for step in flat}
     repeats = min((each.a.repeats for each in matches), default=0), min((each.b.repeats for each in matches), default=0)
@@ -182,7 +188,11 @@ def _pair(a: Series, b: Series, matches: Sequence[_Match], criteria: Criteria, t
         repeats,
         _worst(step.verdict for step in flat),
         _summary(flat, criteria.tolerance)
-        + f"; {sizes - len(done)} more in the baseline were not run" * (len(done) < sizes and not criteria.whole),
+        + (
+            f"; {sizes - len(done)} more in the baseline were not run"
+            if len(done) < sizes and not criteria.whole
+            else ""
+        ),
         {name: tuple(own) for name, own in steps.items()},
         tuple(pairing.changes(a, b)),
         tuple(pairing.unconfirmed(a.key, b.key)),
@@ -191,19 +201,17 @@ def _pair(a: Series, b: Series, matches: Sequence[_Match], criteria: Criteria, t
 
 
 def _gaps(side: str, points: Iterable[tuple[str, int | None]], matched: set[tuple[str, int | None]]) -> Iterator[str]:
-    sizes: dict[str, list[int]] = {}
-    for name, size in (each for each in points if each not in matched):
-        sizes.setdefault(name, []).append(size or 0)
+    sizes = grouped((name, size or 0) for name, size in (each for each in points if each not in matched))
     for name, own in sizes.items():
         listed = ", ".join(map(size_text, own)) if len(own) < 5 else f"{len(own)} sizes {Sizes(own[0], own[-1])}"
         yield f"only {side} has {name}" + (f" at {listed}" if any(own) else "")
 
 
-def _worst(outcomes: Iterable[Outcome]) -> Outcome:
+def _worst(outcomes: Iterable[SpeedVerdict]) -> SpeedVerdict:
     return min(outcomes, key=_WORST_FIRST.index, default="undecided")
 
 
-def _summary(steps: Sequence[Step], tolerance: float) -> str:
+def _summary(steps: Sequence[SizeComparison], tolerance: float) -> str:
     if not steps:
         return "no size is on both sides"
     outcome = _worst(step.verdict for step in steps)
@@ -223,17 +231,19 @@ def _summary(steps: Sequence[Step], tolerance: float) -> str:
     return f"{outcome}{where}: {'; '.join(texts)}"
 
 
-def _remedy(steps: Sequence[Step]) -> str:
+def _remedy(steps: Sequence[SizeComparison]) -> str:
     if all(step.coarse for step in steps):
         return "the values differ by one step of their last digit, so use a wider tolerance or larger sizes"
     needed = [step.repeats_needed for step in steps if step.repeats_needed]
     near = sum(not (step.repeats_needed or step.coarse) for step in steps)
     texts = [f"about {max(needed)} repeats a side are needed"] if needed else []
-    texts += [f"{MAX_REPEATS} repeats would not decide {near}, for the noise or the nearness to the limit"] * bool(near)
+    texts += (
+        [f"{MAX_REPEATS} repeats would not decide {near}, for the noise or the nearness to the limit"] if near else []
+    )
     return "; ".join(texts)
 
 
-def describe(step: Step) -> str:
+def describe(step: SizeComparison) -> str:
     """Such as "22.6 times slower at 128 MiB (busbw 5.43 against 122.6 GB/s)"."""
     factor = max(step.ratio, 1 / step.ratio)
     amount = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import names_part, place_of, suggest
@@ -35,21 +36,33 @@ def unconfirmed(a: Key, b: Key) -> list[str]:
     return [_NAMES.get(name, name) for name in names if None in (getattr(a, name), getattr(b, name))]
 
 
-def counterparts(series: Series, others: Sequence[Series]) -> list[Series]:
-    """The others with a like key, narrowed to those that have most in common with it."""
-    found = [each for each in others if not unlike(each.key, series.key)]
-    tests: list[Callable[[Series], bool]] = [
-        lambda each: each.key == series.key,
-        lambda each: each.setting == series.setting,
-        lambda each: not each.setting,
-        lambda each: each.install == series.install,
-        lambda each: each.place == series.place,
-        lambda each: each.facts.get("toolchain") == series.facts.get("toolchain"),
-        lambda each: each.facts.get("package manager") == series.facts.get("package manager"),
-    ]
-    for test in tests:
-        found = list(filter(test, found)) or found
-    return found
+class Counterparts:
+    """Finds, among many series, those with a like key that have most in common with a given one."""
+
+    def __init__(self, others: Sequence[Series]) -> None:
+        self._like = cache(lambda key: [each for each in others if not unlike(each.key, key)])
+        #: For each sequence of traits that has narrowed the series, the rest by their next trait.
+        self._groups: dict[tuple[object, ...], dict[object, list[Series]]] = {}
+
+    def of(self, series: Series) -> list[Series]:
+        found: list[Series] = self._like(series.key)
+        path: tuple[object, ...] = (series.key,)
+        for index, wanted in enumerate(_traits(series)):
+            if path not in self._groups:
+                self._groups[path] = {}
+                for each in found:
+                    self._groups[path].setdefault(_traits(each)[index], []).append(each)
+            # Where none has the same setting, the default setting is the nearest.
+            shared = [each for each in (wanted, frozenset()) if each in self._groups[path]][:1]
+            found = self._groups[path][shared[0]] if shared else found
+            path = (*path, tuple(shared))
+        return found
+
+
+def _traits(series: Series) -> tuple[object, ...]:
+    """The most important first."""
+    built_with = series.facts.get("toolchain"), series.facts.get("package manager")
+    return series.key, frozenset(series.setting.items()), series.install, series.place, *built_with
 
 
 def changes(a: Series, b: Series) -> Iterator[Change]:

@@ -7,7 +7,7 @@ from typing import Literal
 from benchenv.base.quantities import bound
 from benchenv.record.series import RESOLUTION, MeasuredPoint, Point, logarithm, summary
 
-Outcome = Literal["same", "slower", "faster", "undecided"]
+SpeedVerdict = Literal["same", "slower", "faster", "undecided"]
 Direction = Literal["higher", "lower"]
 
 #: The chance of each one-sided error, which gives intervals of 90%.
@@ -36,7 +36,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Judged:
-    outcome: Outcome
+    outcome: SpeedVerdict
     #: B's speed over A's: below 1 is slower, whichever way the metric points.
     ratio: float
     interval: tuple[float, float] | None

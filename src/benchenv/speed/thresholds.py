@@ -6,11 +6,12 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from benchenv.base.errors import InputError
+from benchenv.base.groups import grouped
 from benchenv.base.names import count, suggest
 from benchenv.base.quantities import bound, figure, percent, size_text
 from benchenv.config import Threshold
-from benchenv.record.model import Band, Record, Run, Speed, Status
-from benchenv.record.series import AVERAGE, Samples, samples_of
+from benchenv.record.model import Band, Record, Speed, Status
+from benchenv.record.series import AVERAGE, Samples
 from benchenv.speed.statistics import within_bound
 
 _MISSED = (
@@ -19,14 +20,13 @@ _MISSED = (
 )
 
 
-def judge_thresholds(record: Record, thresholds: Sequence[Threshold], tolerance: float) -> Iterator[Speed]:
-    groups: dict[object, list[Samples]] = {}
-    for samples in (each for each in samples_of(record) if not each.series.failed):
-        groups.setdefault(samples.runs[0].identity, []).append(samples)
+def judge_thresholds(
+    record: Record, measured: Sequence[Samples], thresholds: Sequence[Threshold], tolerance: float
+) -> Iterator[Speed]:
+    """`measured` are the samples of the record's runs."""
+    groups = grouped((samples.runs[0].identity, samples) for samples in measured if not samples.series.failed)
     for threshold in thresholds:
-        planned: dict[object, list[Run]] = {}
-        for run in (run for run in record.runs if not threshold.mismatches(run)):
-            planned.setdefault(run.identity, []).append(run)
+        planned = grouped((run.identity, run) for run in record.runs if not threshold.mismatches(run))
         if not planned:
             built = all(build.status == "passed" for build in record.builds) and all(
                 run.status != "skipped" for run in record.runs

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from benchenv.base.errors import InputError
+from benchenv.base.groups import grouped
 from benchenv.record.model import Key
 from benchenv.record.series import RESOLUTION, STAND_INS, Curve, Point, Series, key_text, setting_text
 from benchenv.speed.statistics import RISK, Direction, difference
@@ -49,9 +50,7 @@ class _Sweep:
 
 def tune_series(series: Sequence[Series], tolerance: float) -> tuple[list[Tuned], list[str]]:
     """Also returns what could not be tuned. `tolerance` is the least gain that is worth a choice."""
-    groups: dict[object, list[Series]] = {}
-    for each in (each for each in series if not each.failed):
-        groups.setdefault((each.key, each.install, each.place), []).append(each)
+    groups = grouped(((each.key, each.install, each.place), each) for each in series if not each.failed)
     sweeps, gaps = [], []
     for group in groups.values():
         default = next((each for each in group if not each.setting), None)

@@ -12,7 +12,6 @@ from benchenv.record.model import Key
 from benchenv.record.series import key_text
 from benchenv.speed.tune import Choice, Tuned
 
-TUNER_FILE = "nccl_tuner.conf"
 FIRST_LINE = "# Written by `benchenv tune`, for NCCL's example tuner plugin.\n"
 
 _COLLECTIVES = ("allreduce", "allgather", "reducescatter", "broadcast", "reduce")

@@ -9,7 +9,7 @@ from benchenv.base.errors import InputError
 from benchenv.base.names import lookup, place_of
 from benchenv.catalog import Catalog, Suite, Toolchain
 from benchenv.catalog.toolchains import Cuda, Mpi, Rocm
-from benchenv.upstream.tree import Node, Spec, ToolchainId, Tree
+from benchenv.upstream.tree import Spec, ToolchainId, Tree, TreeEntry
 
 _FAMILIES = ("gompi", "rompi", "iimpi", "gmpich")
 
@@ -77,7 +77,7 @@ def _rocm(tree: Tree, toolchain: ToolchainId) -> Rocm | None:
 def _usual_versions(tree: Tree, toolchain: ToolchainId, gcccore: str | None, suites: Iterable[Suite]) -> dict[str, str]:
     """The newest version of each suite that the tree has for this toolchain, or else for its GCCcore."""
 
-    def same_generation(node: Node) -> bool:
+    def same_generation(node: TreeEntry) -> bool:
         return ("GCCcore", gcccore) in tree.hierarchy(node.spec.toolchain or toolchain)
 
     usual = {}

@@ -44,7 +44,7 @@ class Spec(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Node:
+class TreeEntry:
     """One easyconfig, with its dependencies as written."""
 
     path: Path
@@ -63,9 +63,9 @@ class Tree:
         self.roots = tuple(roots)
         self._extra = {path.name: path for path in extra}
         self._paths: dict[str, Path | None] = {}
-        self._nodes: dict[Path, Node] = {}
+        self._nodes: dict[Path, TreeEntry] = {}
         self._hierarchies: dict[ToolchainId, list[ToolchainId]] = {}
-        self._edges: dict[tuple[Node, bool], list[Spec]] = {}
+        self._edges: dict[tuple[TreeEntry, bool], list[Spec]] = {}
 
     def locate(self, spec: Spec) -> Path | None:
         name = spec.file_name
@@ -74,16 +74,16 @@ class Tree:
             self._paths[name] = next((path for path in candidates if path.is_file()), self._extra.get(name))
         return self._paths[name]
 
-    def read(self, path: Path) -> Node:
+    def read(self, path: Path) -> TreeEntry:
         if path not in self._nodes:
             self._nodes[path] = _read(path, self)
         return self._nodes[path]
 
-    def find(self, spec: Spec) -> Node | None:
+    def find(self, spec: Spec) -> TreeEntry | None:
         path = self.locate(spec)
         return self.read(path) if path else None
 
-    def all_of(self, name: str, containing: str = "") -> list[Node]:
+    def all_of(self, name: str, containing: str = "") -> list[TreeEntry]:
         nodes = (self.read(path) for path in easyconfigs_of(name, self.roots) if containing in path.name)
         return [node for node in nodes if node.spec.name == name]
 
@@ -92,7 +92,7 @@ class Tree:
         node = None if toolchain == SYSTEM else self.find(Spec(*toolchain))
         return node.dependencies if node else ()
 
-    def needs(self, node: Node, *, to_build: bool = False) -> list[Spec]:
+    def needs(self, node: TreeEntry, *, to_build: bool = False) -> list[Spec]:
         """Its toolchain and dependencies, or with `to_build` those that it needs only while it is built."""
         if (node, to_build) not in self._edges:
             toolchain = node.spec.toolchain or SYSTEM
@@ -166,7 +166,7 @@ def _subtoolchain_names() -> dict[str, list[str]]:
     return names
 
 
-def _read(path: Path, tree: Tree) -> Node:
+def _read(path: Path, tree: Tree) -> TreeEntry:
     values = dict(constants())
     try:
         exec(compile(path.read_bytes(), str(path), "exec"), values)
@@ -181,7 +181,7 @@ def _read(path: Path, tree: Tree) -> Node:
         # The parts of a toolchain give templates too: NVHPC gives %(cudaver)s.
         templates = _templates(values, [*tree.parts(toolchain), *runtime, *(() if iterated else listed), *several])
         version = values.get("versionprefix", "") + values["version"]
-        return Node(
+        return TreeEntry(
             path,
             Spec(
                 _expand(values["name"], templates),

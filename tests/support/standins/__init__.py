@@ -11,7 +11,7 @@ import tarfile
 from pathlib import Path
 
 from benchenv.config import Site
-from benchenv.host.stack import find_stack
+from benchenv.installs.host_toolchain import find_stack
 from support import program, require, write
 
 HERE = Path(__file__).parent

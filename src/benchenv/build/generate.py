@@ -1,0 +1,89 @@
+"""Write recipes without building them."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
+
+from benchenv.base.files import folder_lock, read_text
+from benchenv.catalog import Manager, load_catalog
+from benchenv.catalog.suites import MANAGERS
+from benchenv.config import Config
+from benchenv.plan.cells import Selection, plan_cells
+from benchenv.plan.matrix import default_matrix
+from benchenv.recipes import render_recipe
+from benchenv.recipes.model import FOLDERS
+from benchenv.recipes.spack_environment import ENVIRONMENT_FILE, environment, spec_of
+from benchenv.recipes.spack_package import NAMESPACE, REPO
+from benchenv.recipes.tree import Files, easystack, files_of, outdated_files, stale_files, write_trees
+from benchenv.record.model import Excluded
+
+
+@dataclass(frozen=True)
+class Generated:
+    easyconfigs: tuple[Path, ...]
+    #: The files that were missing or different beforehand.
+    changed: tuple[Path, ...]
+    #: Files from an earlier matrix. They are left in place.
+    stale: tuple[Path, ...]
+    excluded: tuple[Excluded, ...]
+    #: What to know before building them.
+    notes: tuple[str, ...]
+    #: The Spack packages, and the spack.yaml of the cells.
+    spack_files: tuple[Path, ...] = ()
+
+
+def generate(
+    config: Config | None = None,
+    selection: Selection | None = None,
+    *,
+    out: Path = Path(),
+    check: bool = False,
+    force: bool = False,
+) -> Generated:
+    """Write `out/easyconfigs/` and `out/spack-repo/`, or with `check` only compare.
+
+    Without a matrix it is the default matrix. It is for both package managers unless one is named.
+    """
+    config = config or Config()
+    catalog = load_catalog(config.site.overlay)
+    matrix = config.matrix or default_matrix(catalog)
+    # Someone who keeps only the easyconfigs is not told that the other tree is missing.
+    usual = ("easybuild",) if check and not (out / FOLDERS["spack"]).is_dir() else MANAGERS
+    cells = plan_cells(
+        replace(matrix, managers=matrix.managers or usual), catalog, selection, implied=not config.matrix
+    )
+    recipes = [render_recipe(cell) for cell in cells.cells if cell.manager == "easybuild"]
+    for_spack = [cell for cell in cells.cells if cell.manager == "spack"]
+    packages = [render_recipe(cell) for cell in {cell.suite.name: cell for cell in for_spack}.values()]
+    trees: dict[Manager, Files] = {}
+    # A selection adds to a tree. The whole matrix says what belongs in it.
+    if recipes:
+        trees["easybuild"] = {**files_of(recipes), **easystack(recipes, extending=out if selection else None)}
+    if packages:
+        external = {each.package for each in config.site.spack_externals}
+        specs = _earlier_specs(out if selection else None) | {spec_of(cell, (), external): None for cell in for_spack}
+        text = environment(specs, f"$env/{REPO}", config.site.spack_externals)
+        trees["spack"] = {**files_of(packages), PurePosixPath(ENVIRONMENT_FILE): text.encode()}
+    stale = () if selection else tuple(path for name, files in trees.items() for path in stale_files(files, out, name))
+    changed = tuple(path for name, files in trees.items() for path in outdated_files(files, out, name))
+    if not check:
+        with folder_lock(out):
+            write_trees(trees, out, force=force)
+    # What holds for a cell under both package managers is said once.
+    named = [each for each in cells.excluded if config.matrix or each.unmet]
+    excluded = {(each.cell.removesuffix("-spack"), each.reason): each for each in reversed(named)}
+    notes = dict.fromkeys(f"{cell.name.removesuffix('-spack')}: {note}" for cell in cells.cells for note in cell.notes)
+    spack_files = [
+        *(recipe.location(out) for recipe in packages),
+        *(out / FOLDERS["spack"] / ENVIRONMENT_FILE for _ in packages[:1]),
+    ]
+    locations = tuple(recipe.location(out) for recipe in recipes)
+    return Generated(locations, changed, stale, tuple(reversed(excluded.values())), tuple(notes), tuple(spack_files))
+
+
+def _earlier_specs(out: Path | None) -> dict[str, None]:
+    file = out / FOLDERS["spack"] / ENVIRONMENT_FILE if out else None
+    text = read_text(file, 2**24) if file and file.is_file() else ""
+    return dict.fromkeys(re.findall(rf"(?m)^  - ({NAMESPACE}\..*)$", text))

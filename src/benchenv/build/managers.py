@@ -1,0 +1,71 @@
+"""The package managers of a plan, and what they make of its recipes."""
+
+import dataclasses
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from benchenv.build.easybuild import EasyBuild
+from benchenv.build.eb import find_eb
+from benchenv.build.protocol import PackageManager
+from benchenv.build.spack_builder import SpackBuilder
+from benchenv.catalog import Manager
+from benchenv.installs.host_toolchain import find_stack
+from benchenv.installs.spack_command import find_spack
+from benchenv.plan.model import Plan
+from benchenv.recipes import Recipe, render_recipe
+from benchenv.recipes.tree import write_recipes
+from benchenv.record.lock import Lock
+
+
+@dataclass(frozen=True)
+class Managers:
+    by_name: Mapping[Manager, PackageManager]
+    recipes: Sequence[Recipe]
+    github_user: str | None = None
+
+    def __iter__(self) -> Iterator[tuple[PackageManager, list[Recipe]]]:
+        for name, manager in self.by_name.items():
+            yield manager, [recipe for recipe in self.recipes if recipe.cell.manager == name]
+
+    def of(self, recipe: Recipe) -> PackageManager:
+        return self.by_name[recipe.cell.manager]
+
+    def survey(self, out: Path) -> dict[str, str]:
+        """Returns the versions of their tools."""
+        for manager, recipes in self:
+            manager.survey(recipes, out)
+        return {name: version for manager, _ in self for name, version in manager.tools.items()}
+
+
+def find_managers(plan: Plan, *, offline: bool, robot: bool = False, lock: Lock | None = None) -> Managers:
+    site, used = plan.config.site, {cell.manager for cell in plan.cells}
+    accels = dict.fromkeys(cell.accel for cell in plan.cells if cell.toolchain.is_host)
+    stacks = {accel: find_stack(accel, site, plan.env) for accel in accels}
+    managers: dict[Manager, PackageManager] = {}
+    common, user = (plan.host, stacks, plan.causes, offline, robot), None
+    if "easybuild" in used:
+        eb = find_eb(site, plan.env)
+        managers["easybuild"], user = EasyBuild(*common, eb), eb.settings.get("github-user")
+    if "spack" in used:
+        spack = find_spack(site, {**plan.env, **({"GIT_ALLOW_PROTOCOL": "file"} if offline else {})})
+        locked = {name: cell.resolved for name, cell in lock.cells.items()} if lock else {}
+        managers["spack"] = SpackBuilder(*common, spack, site, locked)
+    return Managers(managers, list(map(render_recipe, plan.cells)), user)
+
+
+@contextmanager
+def surveyed(plan: Plan, *, offline: bool, sources: Path | None = None) -> Iterator[tuple[Managers, Path]]:
+    """For commands that build nothing: the recipes go into a folder that is removed afterwards."""
+    if sources:
+        site = replace(plan.config.site, sources=(sources, *plan.config.site.sources))
+        plan = dataclasses.replace(plan, config=replace(plan.config, site=site))
+    managers = find_managers(plan, offline=offline, robot=True)
+    with tempfile.TemporaryDirectory(prefix="benchenv-") as folder:
+        write_recipes(managers.recipes, Path(folder))
+        managers.survey(Path(folder))
+        yield managers, Path(folder)

@@ -1,0 +1,144 @@
+"""Carry a plan out: generate, check, build, then run and judge round by round."""
+
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from benchenv._version import __version__
+from benchenv.base.errors import InputError, ToolError
+from benchenv.base.files import absolute, require_room, which
+from benchenv.build.protocol import BuiltInstall
+from benchenv.campaign import resume
+from benchenv.campaign.folder import locked_folder, move_earlier_results, require_own_folder
+from benchenv.campaign.journal import Journal, now
+from benchenv.campaign.options import CampaignOptions, NextRound, Progress, ProgressCounter
+from benchenv.campaign.resume import ResumeFile, load_resume_file, save_resume_file
+from benchenv.campaign.runs import Runs
+from benchenv.installs.containers import is_download
+from benchenv.plan.model import Plan
+from benchenv.record.model import SCHEMA, Record
+from benchenv.run.jobs import nodes_per_job
+from benchenv.schedulers import take_over_folder
+
+# What the first record takes. Earlier results are not moved unless it will fit.
+_ROOM_BYTES, _ROOM_BYTES_EACH = 2**15, 2**10
+
+
+def run_plan(
+    plan: Plan,
+    options: CampaignOptions,
+    *,
+    progress: Progress | None = None,
+    next_round: NextRound | None = None,
+    invocation: Mapping[str, Any] | None = None,
+) -> Record:
+    """Carry a plan out, and write the recipes, logs, record and reports to `options.out`.
+
+    After Ctrl-C, and with `detach`, the record is unfinished. `resume` goes on with it, also in a later round.
+    `invocation` is kept with the results. `run_campaign` stores its request there.
+    """
+    out = absolute(options.out)
+    _require_possible(plan, out, options)
+    builds = None
+    if plan.cells or options.lock_file:
+        # Testing what is installed needs neither recipes nor a package manager, and starts sooner without them.
+        from benchenv.campaign.builds import Builds
+
+        builds = Builds(plan, out, options)
+    digests = resume.digests(plan, options.command, builds.recipes if builds else ())
+    saved = ResumeFile(digests, plan.cluster, dict(invocation or {}), nodes_per_job=nodes_per_job(plan))
+    if options.resume:
+        saved = load_resume_file(out)
+
+    with locked_folder(out):
+        earlier = resume.earlier_record(out, plan, saved, digests) if options.resume else None
+        if saved.cluster != plan.cluster and all(
+            each and not each.allocation for each in (saved.cluster, plan.cluster)
+        ):
+            plan = plan.with_runs(saved.cluster)
+        if not options.resume:
+            require_own_folder(out)
+        take_over_folder(out, plan.env, resume=options.resume)
+        if builds:
+            builds.generate(earlier)
+        require_room(out, _ROOM_BYTES + _ROOM_BYTES_EACH * sum(map(len, plan.runs.values())))
+        if not options.resume:
+            move_earlier_results(out)
+        if options.command != "build":
+            saved = resume.with_limits(saved, plan.speed_limits, earlier)
+        saved = replace(saved, open_ended=True) if next_round else saved
+        save_resume_file(out, saved)
+
+        header = _header(plan, options, earlier, builds.managers.github_user if builds else None)
+        journal = Journal(header, out, plan.redactor, earlier)
+        counter = ProgressCounter(progress, total=len(plan.cells))
+        runs = Runs(plan, out, journal, counter, saved.nodes_per_job) if options.command != "build" else None
+        finished = False
+        try:
+            if builds:
+                builds.announce(journal)
+            if runs:
+                runs.announce()
+                journal.set_speed(resume.judge_by_all_limits(journal.record, saved, plan))
+            journal.save()
+            built = builds.check_and_build(journal, counter) if builds else {}
+            finished = not runs or _run_rounds(runs, built, saved, options.detach, next_round)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            if runs:
+                journal.set_speed(resume.judge_by_all_limits(journal.record, saved, plan))
+            record = journal.close(finished=finished)
+    return record
+
+
+def _run_rounds(
+    runs: Runs, built: Mapping[str, BuiltInstall], saved: ResumeFile, detach: bool, next_round: NextRound | None
+) -> bool:
+    """Returns whether the campaign has come to its end. The rounds that an earlier call has added come first."""
+    ended = runs.run_first_round(built, detach)
+    for number, added in enumerate(saved.rounds, 2):
+        ended = ended and runs.run_launches(runs.plan_round(number, added), detach)
+    while ended and next_round and saved.open_ended:
+        record = resume.judge_by_all_limits(runs.journal.record, saved, runs.plan)
+        added = tuple(dict.fromkeys(next_round(record)))
+        launches = runs.plan_round(len(saved.rounds) + 2, added)
+        saved = replace(saved, rounds=(*saved.rounds, added)) if added else replace(saved, open_ended=False)
+        save_resume_file(runs.out, saved)
+        ended = runs.run_launches(launches, detach)
+    if ended and saved.open_ended:
+        runs.counter.notice("The campaign may have further rounds. Resume it with the `next_round` that began it.")
+    return ended and not saved.open_ended
+
+
+def _header(plan: Plan, options: CampaignOptions, earlier: Record | None, github_user: str | None) -> Record:
+    """The record before any work. A resumed shard stays one of its campaign, even if this call adds thresholds."""
+    return Record(
+        SCHEMA,
+        __version__,
+        options.command,
+        earlier.started if earlier else now(),
+        plan.host,
+        allow_skips=options.allow_skips,
+        github_user=github_user,
+        excluded=plan.excluded,
+        share=(earlier.share if earlier else None) or plan.share,
+        fabric=plan.fabric.provenance if plan.fabric and plan.uses_ccl else None,
+        notes=plan.notes if options.command != "build" else (),
+        id=(earlier.id if earlier else "") or str(uuid.uuid4()),
+    )
+
+
+def _require_possible(plan: Plan, out: Path, options: CampaignOptions) -> None:
+    if options.command == "build" and not plan.cells:
+        raise InputError("there is no cell to build", fix="Name one with --suite, or add a matrix to the config.")
+    if options.command != "build" or plan.slurm.build_partition or options.detach:
+        plan.scheduler.require_usable(out, detach=options.detach)
+    for container in (each.container for each in plan.existing if each.container):
+        if options.offline and is_download(container):
+            raise InputError(f"{container.image} would be downloaded", place="--offline", fix="Name an image file.")
+        if not plan.cluster and not which(container.program, plan.env):
+            raise ToolError("apptainer was not found", fix="Put apptainer or singularity on PATH.")

@@ -1,0 +1,62 @@
+"""How a campaign is to be carried out, and whom it tells of its progress."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from benchenv.plan.model import AddedRun
+from benchenv.record.model import Build, Command, Record, Run
+
+#: Is given the record after each round, and returns the runs of the next. With none, the campaign ends.
+NextRound = Callable[[Record], Iterable[AddedRun]]
+
+
+@dataclass(frozen=True)
+class CampaignOptions:
+    """What to do with a plan. The fields mean what the options of `test`, `build` and `run` mean."""
+
+    #: `build` stops before the runs, and `run` builds nothing.
+    command: Command = "test"
+    out: Path = Path("benchenv-results")
+    offline: bool = False
+    robot: bool = False
+    rebuild: bool = False
+    check: bool = True
+    allow_skips: bool = False
+    detach: bool = False
+    resume: bool = False
+    #: A cell that would be built from anything but this lock fails.
+    lock_file: Path | None = None
+
+
+class Progress(Protocol):
+    """Is told how a campaign goes on. If it also has a method `told(text)`, that gets the scheduler's notices."""
+
+    def started(self, label: str, done: int, total: int) -> None:
+        """A build or a run begins, after `done` of `total`."""
+
+    def finished(self, entry: Build | Run) -> None:
+        """A build or a run has its result."""
+
+
+@dataclass
+class ProgressCounter:
+    """Counts builds and runs for a caller's Progress, if there is one."""
+
+    progress: Progress | None
+    done: int = 0
+    total: int = 0
+
+    def started(self, label: str) -> None:
+        if self.progress:
+            self.progress.started(label, self.done, self.total)
+
+    def finished(self, entry: Build | Run) -> None:
+        self.done += 1
+        if self.progress:
+            self.progress.finished(entry)
+
+    def notice(self, text: str) -> None:
+        if told := getattr(self.progress, "told", None):
+            told(text)

@@ -1,0 +1,226 @@
+"""Give a round's runs to the scheduler, and record each event that comes back."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from benchenv.base.errors import BenchenvError, InputError
+from benchenv.base.files import write_atomically
+from benchenv.base.names import count, unknown
+from benchenv.build.protocol import BuiltInstall
+from benchenv.campaign.journal import Journal
+from benchenv.campaign.judge_files import FileJudge
+from benchenv.campaign.options import ProgressCounter
+from benchenv.catalog.cell import Cell
+from benchenv.installs.load import LoadedInstall, load_environment, open_cell
+from benchenv.plan.expected_output import expected_output
+from benchenv.plan.model import AddedRun, Plan
+from benchenv.plan.run_ids import file_stem, planned_run
+from benchenv.plan.runs import RunSpec, benchmarks_run
+from benchenv.record.model import Finding, Run
+from benchenv.record.privacy import HIDDEN
+from benchenv.run.jobs import run_jobs_of
+from benchenv.run.launch import Launch, LaunchBuilder, copy_task_script
+from benchenv.run.launchers import Mpiexec
+from benchenv.schedulers.protocol import (
+    INTERRUPTED,
+    Event,
+    JobEnded,
+    JobQueued,
+    JobRequest,
+    JobStatus,
+    Notice,
+    Scheduler,
+    Step,
+    StepCutOff,
+    StepEnded,
+    StepStarted,
+)
+
+
+class Runs:
+    def __init__(self, plan: Plan, out: Path, journal: Journal, counter: ProgressCounter, nodes_per_job: int) -> None:
+        self.plan, self.out, self.journal, self.counter = plan, out, journal, counter
+        self._nodes_per_job = nodes_per_job
+        self._judge = FileJudge(out, plan.causes)
+        self._builders: dict[str, LaunchBuilder] = {}
+        #: The launches that have no verdict yet.
+        self._open: dict[Step, Launch] = {}
+
+    def announce(self) -> None:
+        """List every planned run in the record, so that one that is never reached shows as not done."""
+        for name, specs in self.plan.runs.items():
+            self.journal.plan_runs(name, 1, [planned_run(name, spec, self.plan.options) for spec in specs])
+            self.counter.total += sum(not spec.skip for spec in specs)
+
+    def run_first_round(self, built: Mapping[str, BuiltInstall], detach: bool) -> bool:
+        if self.plan.cluster or any(each.container for each in self.plan.existing):
+            copy_task_script(self.out)
+        launches = []
+        for each in canary_first(self.plan):
+            specs = self.plan.runs[each.name]
+            self.counter.total -= sum(not spec.skip for spec in specs)
+            install = self._open_cell(each, built.get(each.name)) if isinstance(each, Cell) else each
+            if install:
+                specs = self.plan.runs_of(install.contents) if isinstance(each, Cell) else specs
+                builder = LaunchBuilder(self.plan, install, self.out, shares_jobs=self._nodes_per_job > 1)
+                self._builders[install.name] = builder
+                by_mpiexec = isinstance(builder.launcher, Mpiexec)
+                self.journal.add_install(install.describe(self.plan.options.env, by_mpiexec, benchmarks_run(specs)))
+                launches += self._launches(builder, 1, specs)
+        return self.run_launches(launches, detach)
+
+    def plan_round(self, number: int, added: Iterable[AddedRun]) -> list[Launch]:
+        specs: dict[str, list[RunSpec]] = {}
+        for each in added:
+            if each.install not in self._builders:
+                raise unknown("install of this campaign", each.install, self._builders)
+            contents = self._builders[each.install].install.contents
+            specs.setdefault(each.install, []).extend(self.plan.runs_added(contents, each, number))
+        for name, own in specs.items():
+            if len({file_stem(spec, self.plan.options) for spec in own}) < len(own):
+                raise InputError(f"round {number} has one benchmark of {name} twice on the same hosts")
+        return [launch for name, own in specs.items() for launch in self._launches(self._builders[name], number, own)]
+
+    def run_launches(self, launches: Sequence[Launch], detach: bool) -> bool:
+        """Returns False if jobs remain in the queue."""
+        # --resume needs the fingerprints of the installs that give the results.
+        self.journal.save(at_once=True)
+        self._open = {each.step: each for each in launches}
+        jobs = run_jobs_of(self.plan, launches, self.out, self._nodes_per_job)
+        if self.plan.cluster:
+            self.counter.started(f"waiting for {count(len(jobs), 'job')}")
+        return follow_jobs(self.plan.scheduler, jobs, self.journal, self.counter, self._record_event, detach=detach)
+
+    def _launches(self, builder: LaunchBuilder, round: int, specs: Sequence[RunSpec]) -> list[Launch]:
+        """List the runs in the record, and return the launches of those that can run."""
+        name = builder.install.name
+        planned = [planned_run(name, spec, self.plan.options) for spec in specs]
+        launches = []
+        for spec, run in zip(specs, self.journal.plan_runs(name, round, planned), strict=True):
+            if not spec.skip:
+                launches.append(_as_begun(builder, spec, run) if run.script else builder.launch(spec))
+        self.counter.total += len(launches)
+        return launches
+
+    def _open_cell(self, cell: Cell, built: BuiltInstall | None) -> LoadedInstall | None:
+        specs = self.plan.runs[cell.name]
+        planned = [planned_run(cell.name, spec, self.plan.options) for spec in specs]
+        if built is None:
+            self.journal.plan_runs(
+                cell.name, 1, [replace(run, reason="not built", state="impossible") for run in planned]
+            )
+        if built is None or all(spec.skip for spec in specs):
+            return None
+        try:
+            return open_built(self.plan, cell, built)
+        except BenchenvError as error:
+            log = Path("logs", cell.name, "load.log")
+            write_atomically(self.out / log, f"{error}\n")
+            finding = Finding("load-failed", "error", error.cause, error.fix or "Repair the module, or --rebuild it.")
+            failure = {"status": "failed", "stage": "load", "state": "judged", "reason": error.cause, "log": str(log)}
+            self.journal.plan_runs(cell.name, 1, [replace(run, findings=(finding,), **failure) for run in planned])
+            return None
+
+    def _record_event(self, event: Event) -> None:
+        match event:
+            case JobQueued(job, status):
+                waiting = {"state": "queued", "reason": f"waiting for job {status.id or ''}".strip(), "job": status.id}
+                for step in (step for step in job.steps if step.result() is None):
+                    self.journal.set_run(replace(self._open[step].run, **waiting))
+            case StepStarted(step):
+                run = self._open[step].run
+                self.counter.started(f"run {run.benchmark} of {run.install}")
+                self.journal.set_run(replace(run, state="running", reason=INTERRUPTED))
+            case StepCutOff(step, node_file, since, job_id):
+                if failure := self._judge.gpu_failure(node_file, since):
+                    step.save_result(replace(failure, job=job_id))
+            case StepEnded(step, result, node_file) if step in self._open:
+                reports = self._judge.node_reports(node_file)
+                self.journal.add_nodes([each.node for each in reports])
+                self._finish(step, self._judge.judged(self._open[step], result, reports))
+            case JobEnded(job, status) if status.script:
+                for step in (step for step in job.steps if step in self._open):
+                    self._cancel(step, status)
+
+    def _cancel(self, step: Step, status: JobStatus) -> None:
+        """Record that a run's job has ended without it."""
+        run = self._open[step].run
+        run = replace(run, state="cancelled", job=status.id, log=run.log if step.log.exists() else None)
+        if status.cause == INTERRUPTED:
+            self._finish(step, replace(run, reason=INTERRUPTED))
+        else:
+            detail = status.detail or "the job ended, and this run left no result"
+            finding = self.plan.causes[status.cause or "job-lost"].finding(detail, severity="warning")
+            self._finish(step, replace(run, reason=detail, findings=(finding,)))
+
+    def _finish(self, step: Step, run: Run) -> None:
+        stored = self.journal.set_run(run)
+        del self._open[step]
+        self.journal.save()
+        self.counter.finished(stored)
+
+
+def follow_jobs(
+    scheduler: Scheduler,
+    jobs: Sequence[JobRequest],
+    journal: Journal,
+    counter: ProgressCounter,
+    handle: Callable[[Event], None],
+    *,
+    detach: bool = False,
+) -> bool:
+    """Run jobs, list them in the record, and pass their events on. Ctrl-C cancels them. Returns whether all ended."""
+    unfinished = set(jobs)
+
+    def take(event: Event) -> None:
+        handle(event)
+        if isinstance(event, Notice):
+            counter.notice(event.text)
+        elif isinstance(event, JobQueued | JobEnded):
+            journal.set_job(event.job.label, event.status)
+            journal.save()
+        if isinstance(event, JobEnded):
+            unfinished.discard(event.job)
+
+    try:
+        for event in scheduler.run_jobs(jobs, detach=detach):
+            take(event)
+    except KeyboardInterrupt:
+        for event in scheduler.cancel():
+            take(event)
+        raise
+    return not unfinished
+
+
+def canary_first(plan: Plan) -> list[Cell | LoadedInstall]:
+    """The cells and installs. In seconds, the canary shows what would fail all the others."""
+    contents = plan.contents
+    both: list[Cell | LoadedInstall] = [*plan.cells, *plan.existing]
+    return sorted(both, key=lambda each: not contents[each.name].suite.bundled)
+
+
+def open_built(plan: Plan, cell: Cell, built: BuiltInstall) -> LoadedInstall:
+    mpiexec = plan.config.site.mpiexec or (str(built.mpiexec) if built.mpiexec else None)
+    return open_cell(
+        cell, built.prefix, load_environment(built.loader(), plan.env), mpiexec, plan.catalog, plan.can_use_srun
+    )
+
+
+def _as_begun(builder: LaunchBuilder, spec: RunSpec, earlier: Run) -> Launch:
+    """The launch of a run that an earlier call has begun, which may have been of another release.
+
+    It keeps that call's options and files, so that its output is judged by what was really asked for.
+    """
+    if earlier.args != spec.args and not any(HIDDEN in word for word in earlier.args):
+        expected = expected_output(spec.suite.dialect, spec.benchmark.family, earlier.args)
+        spec = dataclasses.replace(spec, args=earlier.args, expected=expected, avoided=())
+    processes = earlier.ranks // spec.expected.gpus_per_process
+    spec = dataclasses.replace(spec, processes=processes, variant=earlier.variant)
+    launch = builder.launch(spec, builder.folder / Path(earlier.script or "").stem)
+    run = replace(launch.run, id=earlier.id)
+    if launch.step.result() or earlier.job:
+        run = replace(run, argv=earlier.argv, environment=earlier.environment)
+    return dataclasses.replace(launch, run=run)

@@ -1,0 +1,1 @@
+"""Job matrices for CI services, and what has changed since a commit."""

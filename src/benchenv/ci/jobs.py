@@ -1,0 +1,66 @@
+"""Divide cells among the jobs of a CI service."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchenv.base.errors import InputError
+from benchenv.base.groups import grouped
+from benchenv.catalog import Accel, load_catalog
+from benchenv.config import Config, InstallEntry
+from benchenv.plan.cells import Selection
+from benchenv.plan.matrix import matrix_cells
+from benchenv.plan.shards import named, selection_names
+
+
+@dataclass(frozen=True)
+class Work:
+    """A cell, or an install, which needs no build."""
+
+    name: str
+    accel: Accel
+    builds: bool = True
+
+
+@dataclass(frozen=True)
+class CiJob:
+    name: str
+    accel: Accel
+    builds: bool
+    cells: tuple[str, ...]
+
+
+def divide(work: Sequence[Work], most: int) -> list[CiJob]:
+    """A job for each, or `most` shards. A shard has one accelerator, so that one kind of runner suits it."""
+    if len(work) <= most:
+        return [CiJob(each.name, each.accel, each.builds, (each.name,)) for each in work]
+    groups = grouped(((each.accel, each.builds), each.name) for each in work)
+    if len(groups) > most:
+        cause = f"the plan needs {len(groups)} kinds of job: cells and installs of each accelerator go apart"
+        raise InputError(cause, place="--shards", fix=f"Allow {len(groups)} or more.")
+    shards = dict.fromkeys(groups, 1)
+    for _ in range(most - len(groups)):
+        shards[max(groups, key=lambda kind: len(groups[kind]) / shards[kind])] += 1
+    jobs = []
+    for (accel, builds), names in groups.items():
+        total, kind = shards[accel, builds], ("host" if accel == "none" else accel) + ("" if builds else "-installs")
+        jobs += [CiJob(f"{kind}-{at + 1}-of-{total}", accel, builds, tuple(names[at::total])) for at in range(total)]
+    return jobs
+
+
+def ci_work(config: Config, selection: Selection) -> list[Work]:
+    """Nothing is looked up on this machine: the runners that do the work are elsewhere."""
+    catalog = load_catalog(config.site.overlay)
+    work = [Work(cell.name, cell.accel) for cell in matrix_cells(config, selection, catalog).cells]
+    installs = zip(selection_names(config.installs), config.installs, strict=True)
+    work += [Work(name, _accel(each), builds=False) for name, each in installs]
+    chosen = set(named([each.name for each in work], selection.cells))
+    return [each for each in work if each.name in chosen]
+
+
+def _accel(install: InstallEntry) -> Accel:
+    """By its keys, or else by what its name says."""
+    if install.accel:
+        return install.accel
+    name = " ".join(map(str, [install.suite, install.prefix, *install.module, install.spec, install.image])).lower()
+    return "rocm" if re.search("rocm|rccl", name) else "cuda" if re.search("cuda|nccl", name) else "none"

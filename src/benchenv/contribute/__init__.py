@@ -1,0 +1,1 @@
+"""Pull requests to easybuild-easyconfigs and spack-packages."""

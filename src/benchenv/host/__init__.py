@@ -1,1 +1,0 @@
-"""What this machine has: CPUs, GPUs, compilers, MPI and a modules tool."""

@@ -1,0 +1,1 @@
+"""Find, load and fingerprint an install, and the tools that it needs."""

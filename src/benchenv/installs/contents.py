@@ -1,0 +1,37 @@
+"""Which programs of a suite an install holds."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+
+from benchenv.catalog import Accel, Benchmark, Suite
+from benchenv.catalog.cell import Cell
+
+
+class Contents(Struct, frozen=True):
+    """What an install holds of one suite."""
+
+    suite: Suite
+    #: None if the binaries do not say.
+    version: str | None
+    accel: Accel
+    binaries: Collection[str]
+    #: What it ought to hold, if that is known better than from its version and accelerator.
+    expected: Sequence[Benchmark] | None = None
+    gpu_archs: tuple[str, ...] = ()
+    #: Whether its MPI is Open MPI. None if that is not known.
+    open_mpi: bool | None = None
+
+    @staticmethod
+    def of_cell(cell: Cell, binaries: Collection[str] | None = None) -> "Contents":
+        """Before it is built, a cell is taken to hold what it ought to."""
+        usual = [each.name for each in cell.benchmarks if not each.family.optional]
+        return Contents(
+            cell.suite,
+            cell.version,
+            cell.accel,
+            usual if binaries is None else binaries,
+            cell.benchmarks,
+            cell.gpu_archs,
+            cell.toolchain.mpi.name == "OpenMPI" if cell.toolchain.mpi else None,
+        )

@@ -1,0 +1,140 @@
+"""What the `host` toolchain builds with: the compiler, MPI and GPU libraries that are installed here."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchenv.base import process
+from benchenv.base.errors import InputError
+from benchenv.base.files import which
+from benchenv.base.shell import require_plain
+from benchenv.catalog import Accel
+from benchenv.config import Site
+from benchenv.installs.mpi import describe_mpi
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A GPU toolkit or library, and where to look for it."""
+
+    label: str
+    #: The key under `site`, and the variable that recipes read.
+    key: str
+    variable: str
+    #: A prefix holds one of these files.
+    markers: tuple[str, ...]
+    usual: tuple[str, ...]
+    #: Its folder in NVIDIA's Python wheels.
+    wheel: str = ""
+    compiler: str = ""
+
+
+_PARTS: dict[Accel, tuple[_Part, ...]] = {
+    "none": (),
+    "cuda": (
+        _Part("CUDA", "cuda", "CUDA_HOME", ("bin/nvcc",), ("/usr/local/cuda", "/opt/cuda"), "nvidia/cu13", "nvcc"),
+        _Part("NCCL", "nccl", "NCCL_HOME", ("include/nccl.h",), ("/usr/local", "/usr"), "nvidia/nccl"),
+    ),
+    "rocm": (
+        _Part("ROCm", "rocm", "ROCM_PATH", ("bin/hipcc",), ("/opt/rocm",), compiler="hipcc"),
+        _Part("RCCL", "rccl", "RCCL_HOME", ("include/rccl/rccl.h", "include/rccl.h"), ("/opt/rocm", "/usr")),
+    ),
+}
+
+
+@dataclass
+class Stack:
+    #: What was found, with its version and place. A build is reused only while this stays the same.
+    found: dict[str, str] = field(default_factory=dict)
+    #: What was not, with the way to get it.
+    missing: dict[str, str] = field(default_factory=dict)
+    #: The prefixes that recipes read from the environment.
+    homes: dict[str, Path] = field(default_factory=dict)
+    mpiexec: Path | None = None
+
+
+def find_stack(accel: Accel, site: Site, env: Mapping[str, str]) -> Stack:
+    stack = Stack()
+    if make := which("make", env):
+        stack.found["make"] = str(make)
+    else:
+        stack.missing["make"] = "install make"
+    _find_mpi(stack, env)
+    for part in _PARTS[accel]:
+        home = _find_home(part, site, env, stack.homes.values())
+        if home is None:
+            stack.missing[part.label] = f"install it, or set site.{part.key} or ${part.variable} to its prefix"
+            continue
+        require_plain(str(home), f"The prefix of {part.label}", f"Set site.{part.key} to a link with a plain name.")
+        stack.homes[part.variable] = home
+        stack.found[part.label] = f"{_version(part, home, env)} in {home}".strip()
+    return stack
+
+
+def build_environment(stack: Stack, env: Mapping[str, str], scratch: Path) -> dict[str, str]:
+    """The variables that a host recipe needs on top of `env`."""
+    extra = {name: str(home) for name, home in stack.homes.items()}
+    link_dirs = []
+    for name in ("CUDA_HOME", "ROCM_PATH"):
+        if (home := stack.homes.get(name)) and home != Path("/usr"):
+            extra["PATH"] = os.pathsep.join([str(home / "bin"), env.get("PATH", os.defpath)])
+            link_dirs += [str(path) for path in home.glob("lib*/stubs")]
+            # nvcc links from lib64, and NVIDIA's wheels have only lib.
+            link_dirs += [] if (home / "lib64").exists() else [str(home / "lib")]
+    # NVIDIA's wheels hold libnccl.so.2 and libcudart.so.13, but not the plain names that the linker looks for.
+    for variable, library in (("NCCL_HOME", "libnccl.so"), ("CUDA_HOME", "libcudart.so")):
+        home = stack.homes.get(variable)
+        if home and not any(home.glob(f"lib*/{library}")) and (versioned := sorted(home.glob(f"lib*/{library}.*"))):
+            scratch.mkdir(parents=True, exist_ok=True)
+            (scratch / library).unlink(missing_ok=True)
+            (scratch / library).symlink_to(versioned[0])
+            link_dirs.append(str(scratch))
+    if link_dirs:
+        extra["LIBRARY_PATH"] = os.pathsep.join(filter(None, [*dict.fromkeys(link_dirs), env.get("LIBRARY_PATH")]))
+    return extra
+
+
+def _find_mpi(stack: Stack, env: Mapping[str, str]) -> None:
+    mpicc = which("mpicc", env)
+    version = process.capture([str(mpicc), "--version"], env=env) if mpicc else None
+    if not mpicc or not version or not version.ok:
+        advice = "install an MPI and a C compiler (Debian: apt-get install gcc libopenmpi-dev)"
+        stack.missing["mpicc"] = f"{mpicc} cannot start its compiler: {advice}" if mpicc else advice
+        return
+    stack.found["compiler"] = version.stdout.partition("\n")[0]
+    stack.mpiexec = which(str(mpicc.with_name("mpiexec")), env) or which(str(mpicc.with_name("mpirun")), env)
+    includes = map(Path, re.findall(r"-I(\S+)", process.capture([str(mpicc), "-show"], env=env).stdout))
+    home = next((path.parent for path in includes if (path / "mpi.h").is_file()), mpicc.parent.parent)
+    stack.homes["MPI_HOME"] = home
+    stack.found["MPI"] = f"{(describe_mpi(stack.mpiexec, env) if stack.mpiexec else None) or 'mpicc'} in {home}"
+
+
+def _find_home(part: _Part, site: Site, env: Mapping[str, str], neighbours: Iterable[Path]) -> Path | None:
+    def fits(home: Path) -> bool:
+        return any((home / marker).is_file() for marker in part.markers)
+
+    if chosen := getattr(site, part.key):
+        if not fits(chosen):
+            raise InputError(f"{chosen} holds no {part.markers[0]}", place=f"site.{part.key}")
+        return Path(chosen)
+    candidates = [Path(env[name]) for name in (part.variable, f"EBROOT{part.label.upper()}") if env.get(name)]
+    if part.compiler and (compiler := which(part.compiler, env)):
+        # A wrapper script on PATH does not lie in the toolkit, which its headers give away.
+        home = compiler.resolve().parent.parent
+        if any((home / "include" / name).exists() for name in ("cuda_runtime.h", "hip")):
+            candidates.append(home)
+    candidates += [*neighbours, *map(Path, part.usual)]
+    candidates += [Path(folder, part.wheel) for folder in sys.path if folder and part.wheel]
+    return next(filter(fits, candidates), None)
+
+
+def _version(part: _Part, home: Path, env: Mapping[str, str]) -> str:
+    if part.compiler:
+        answer = process.capture([str(home / "bin" / part.compiler), "--version"], env={**env, "HIP_PLATFORM": "amd"})
+        match = re.search(r"(?:, V|HIP version: )(\d+\.\d+\.\d+)", answer.stdout)
+        return match[1] if match else ""
+    header = next(home / marker for marker in part.markers if (home / marker).is_file()).read_text(errors="replace")
+    return ".".join(re.findall(r"#define NCCL_(?:MAJOR|MINOR|PATCH) (\d+)", header))

@@ -1,0 +1,180 @@
+"""Make an install ready to test: load it, find its binaries and its launcher."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from benchenv.base import shell
+from benchenv.base.errors import InputError, ToolError
+from benchenv.base.files import absolute, is_program, which
+from benchenv.catalog import Catalog, Suite
+from benchenv.catalog.cell import Cell
+from benchenv.config import InstallEntry, Site
+from benchenv.installs.binaries import find_binaries, identify
+from benchenv.installs.containers import Container, open_container
+from benchenv.installs.contents import Contents
+from benchenv.installs.fingerprint import take_fingerprint
+from benchenv.installs.modules import Loader, Modules, find_modules_tool
+from benchenv.installs.mpi import describe_mpi, find_launcher, with_mpi
+from benchenv.installs.spack_spec import find_spec
+from benchenv.record.model import Install
+from benchenv.record.privacy import publishable
+
+
+class LoadedEnvironment(Struct, frozen=True):
+    """An environment, and the bash lines that recreate it."""
+
+    env: Mapping[str, str]
+    setup: tuple[str, ...]
+    modules: tuple[str, ...] = ()
+    #: Those of the lines that load the install itself.
+    loading: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class LoadedInstall:
+    """One suite of an install, ready to launch."""
+
+    name: str
+    origin: Literal["cell", "prefix", "module", "spec", "image"]
+    location: Path
+    contents: Contents
+    binaries: Mapping[str, Path]
+    loaded: LoadedEnvironment
+    #: None if there is none, and srun can take its place.
+    mpiexec: Path | None
+    container: Container | None = None
+    #: The MPI of a cell that is not built yet.
+    expected_mpi: str | None = None
+
+    @cached_property
+    def mpi(self) -> str | None:
+        """The name and version of the launcher's MPI."""
+        mpiexec = self.mpiexec
+        return describe_mpi(mpiexec, self.loaded.env) if mpiexec and mpiexec.is_file() else self.expected_mpi
+
+    @property
+    def _own(self) -> list[Path]:
+        return [self.binaries[name] for name in self.contents.binaries if name in self.binaries]
+
+    def describe(self, settings: Mapping[str, str], by_mpiexec: bool, tested: tuple[str, ...]) -> Install:
+        """The install's entry in the record. `tested` are the benchmarks that are run."""
+        env = {**self.loaded.env, **settings}
+        return Install(
+            name=self.name,
+            suite=self.contents.suite.name,
+            version=self.contents.version,
+            accel=self.contents.accel,
+            origin=self.origin,
+            location=self.container.image if self.container else str(self.location),
+            modules=self.loaded.modules,
+            mpiexec=str(self.mpiexec) if by_mpiexec else None,
+            mpi=self.mpi if by_mpiexec else None,
+            environment=dict.fromkeys(settings, "(not recorded)") | publishable(env),
+            folders=tuple(dict.fromkeys(str(path.parent) for path in self._own)),
+            setup=(*self.loaded.loading, *shell.exports(publishable(settings))),
+            fingerprint=None if self.container else take_fingerprint(self.location, self._own, env, tested),
+        )
+
+
+def load_environment(loader: Loader | None, env: Mapping[str, str]) -> LoadedEnvironment:
+    setup = tuple(shell.exports(publishable(env)))
+    if loader is None:
+        return LoadedEnvironment(env, setup)
+    own = tuple(loader.shell_lines())
+    return LoadedEnvironment(loader.environment(env), setup + own, loader.names, own)
+
+
+def open_cell(
+    cell: Cell, prefix: Path, loaded: LoadedEnvironment, mpiexec: str | None, catalog: Catalog, srun: bool
+) -> LoadedInstall:
+    root = loaded.env.get("EBROOT" + cell.suite.easybuild_name.upper().replace("-", "MIN"))
+    if cell.manager == "easybuild" and (not root or Path(root).resolve() != prefix.resolve()):
+        raise ToolError(
+            f"loading {loaded.modules[-1]} gave the install in {root}, not the one in {prefix}",
+            fix="Unload the other module of that name, or take its folder off MODULEPATH.",
+        )
+    binaries = find_binaries([prefix], catalog)
+    launcher = _launcher(mpiexec, loaded.env, srun)
+    contents = with_mpi(Contents.of_cell(cell, sorted(binaries)), binaries, launcher)
+    return LoadedInstall(cell.name, "cell", prefix, contents, binaries, loaded, launcher)
+
+
+def open_entry(
+    entry: InstallEntry, site: Site, catalog: Catalog, env: Mapping[str, str], srun: bool
+) -> list[LoadedInstall]:
+    """`srun` says that an install needs no mpiexec."""
+    only = catalog.suite(entry.suite) if entry.suite else None
+    mpiexec = entry.mpiexec
+    if entry.image:
+        return [_open_image(entry, only, site, env, srun)]
+    origin: Literal["prefix", "module", "spec"]
+    if entry.prefix:
+        prefix = absolute(entry.prefix)
+        if not prefix.is_dir():
+            raise InputError("there is no such folder", place=str(prefix), fix="Correct the prefix.")
+        origin, label, folders, loaded = "prefix", prefix.name, [prefix], load_environment(None, env)
+        if not mpiexec and is_program(prefix / "bin/mpiexec"):
+            mpiexec = str(prefix / "bin/mpiexec")
+    elif entry.spec:
+        found, loader = find_spec(entry.spec, site, catalog, env)
+        origin, label, folders, loaded = (
+            "spec",
+            f"{found.version}-{found.hash[:7]}",
+            [found.prefix],
+            load_environment(loader, env),
+        )
+        mpiexec = mpiexec or site.mpiexec or (str(found.mpiexec) if found.mpiexec else None)
+    else:
+        if options := [name for name in entry.module if name.startswith("-") or not name.strip()]:
+            raise InputError(f"{options[0]!r} is not a module name")
+        tool = find_modules_tool(env)
+        loaded = load_environment(
+            Modules(tool, tuple(("load", name) for name in entry.module), env.get("MODULEPATH", "")), env
+        )
+        origin, label, folders = "module", entry.module[-1], tool.own_folders(entry.module[-1], loaded.env)
+
+    binaries = find_binaries(folders, catalog)
+    suites = identify(binaries, catalog, only)
+    if not suites:
+        raise InputError(
+            f"found no binaries of {only.name if only else ', '.join(catalog.suites)}",
+            place=str(entry.prefix or entry.spec or f"module {label}"),
+            fix="Expected executable files such as osu_latency or all_reduce_perf in it or below it.",
+        )
+    launcher = _launcher(mpiexec or site.mpiexec, loaded.env, srun)
+    suites = [with_mpi(each, binaries, launcher) for each in suites]
+    return [
+        LoadedInstall(f"{each.suite.name}@{label}", origin, folders[0], each, binaries, loaded, launcher)
+        for each in suites
+    ]
+
+
+def _open_image(
+    entry: InstallEntry, suite: Suite | None, site: Site, env: Mapping[str, str], srun: bool
+) -> LoadedInstall:
+    """An image may be in a registry that only the nodes reach, so it is taken to hold what its suite should."""
+    if suite is None:
+        raise InputError("an image needs the name of its suite", place=entry.image or "", fix="Add --suite.")
+    container = open_container(entry, env)
+    if container.runtime == "pyxis" and not srun:
+        raise InputError("pyxis starts containers only through srun", fix="Use --scheduler slurm and --launcher srun.")
+    accel = entry.accel or suite.accels[0]
+    if accel not in suite.accels:
+        raise InputError(f"{suite.name} has no {accel} form", place="--accel")
+    names = [each.name for each in suite.benchmarks(suite.default_version, accel) if not each.family.optional]
+    mpiexec = _launcher(entry.mpiexec or site.mpiexec, env, srun)
+    name, contents = f"{suite.name}@{Path(container.image).name}", Contents(suite, None, accel, names)
+    return LoadedInstall(
+        name, "image", Path(container.image), contents, {}, load_environment(None, env), mpiexec, container
+    )
+
+
+def _launcher(chosen: str | None, env: Mapping[str, str], optional: bool) -> Path | None:
+    if optional and not chosen and not (which("mpiexec", env) or which("mpirun", env)):
+        return None
+    return find_launcher(chosen, env)

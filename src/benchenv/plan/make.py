@@ -1,0 +1,146 @@
+"""Make the Plan of a config. Every mistake in the input shows here, before anything is written."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from benchenv.base.errors import InputError
+from benchenv.base.names import lookup
+from benchenv.catalog import Catalog, load_catalog
+from benchenv.catalog.causes import load_causes
+from benchenv.catalog.fabrics import load_fabrics
+from benchenv.check import Checked
+from benchenv.config import Config, InstallEntry, RunOptions
+from benchenv.installs.load import LoadedInstall, open_entry
+from benchenv.installs.mpi import find_launcher
+from benchenv.plan.cells import Cells, Selection, plan_cells
+from benchenv.plan.defaults import found_installs, host_matrix
+from benchenv.plan.easyconfigs import given_cells
+from benchenv.plan.host import probe_host
+from benchenv.plan.install_names import InstallName, report_names
+from benchenv.plan.matrix import matrix_cells
+from benchenv.plan.model import Plan
+from benchenv.plan.run_ids import planned_run
+from benchenv.plan.runs import RunSpec, benchmark_names, require_benchmarks, require_usable_args
+from benchenv.plan.shards import selection_names, share_of
+from benchenv.plan.thresholds import match_thresholds, may_match_any, speed_limits_of
+from benchenv.record.model import LOCAL, Host, Run
+from benchenv.schedulers import choose_scheduler
+
+
+def make_plan(
+    config: Config | None = None,
+    selection: Selection | None = None,
+    easyconfigs: Sequence[Path] = (),
+    *,
+    narrowed: Collection[str] = (),
+) -> Plan:
+    """Check the input, and work out the cells, the installs and their runs.
+
+    With no matrix, no installs and no selection, this plans what the host can do without a download.
+
+    `easyconfigs` take the place of the matrix. Reading them runs them as Python.
+    A threshold with no run is an error, unless the keys in which it differs from one are `narrowed`.
+    """
+    config = config or Config()
+    selection = selection if selection is not None else Selection()
+    env = dict(os.environ)
+    catalog = load_catalog(config.site.overlay)
+    if config.site.overlay:
+        load_causes(config.site.overlay)
+    host = probe_host(env)
+    options = msgspec.structs.replace(config.run, benchmarks=benchmark_names(config.run.benchmarks, catalog))
+    fabric = lookup("fabric", options.fabric, load_fabrics(config.site.overlay)) if options.fabric else None
+    if fabric and not options.transport:
+        options = msgspec.structs.replace(options, transport=" or ".join(fabric.transport))
+    limits = speed_limits_of(config, catalog)
+    scheduler = choose_scheduler(config, host, env)
+    cluster = None if scheduler.name == LOCAL else scheduler.list_nodes()
+
+    cells, installs, checked = _cells_and_installs(config, selection, easyconfigs, catalog, host)
+    by_name = dict(zip(selection_names(installs), installs, strict=True))
+    names = [*(cell.name for cell in cells.cells), *by_name]
+    share = share_of(names, selection, config)
+    own, is_part = set(share.own), len(share.own) < len(names)
+    cells = msgspec.structs.replace(cells, cells=tuple(cell for cell in cells.cells if cell.name in own))
+    labels = dict(zip(by_name, report_names(installs), strict=True))
+
+    launcher = config.site.mpiexec
+    # A launcher that is given by name alone may come with a toolchain's modules.
+    if launcher and any("/" in launcher or cell.toolchain.is_host for cell in cells.cells):
+        find_launcher(launcher, env)
+    srun = cluster is not None and options.launcher != "mpiexec"
+    existing = _unique(
+        replace(install, name=labels[name].name(*install.name.split("@", 1)))
+        for name, each in by_name.items()
+        if name in own
+        for install in open_entry(each, config.site, catalog, env, srun)
+    )
+
+    plan = Plan(config, catalog, host, env, scheduler, cells.cells, cells.excluded, tuple(existing), options)
+    contents = list(plan.contents.values())
+    if not is_part:
+        require_benchmarks(config.run.benchmarks, contents)
+    require_usable_args(options, contents)
+    _require_tuner_rules(options)
+    plan = replace(plan, checked=checked, fabric=fabric, speed_limits=limits).with_runs(cluster)
+    if options.tuner and not (plan.uses_ccl or is_part or {"benchmark", "suite"} & {*narrowed}):
+        raise InputError("no run uses NCCL or RCCL, so none would load the tuner", place="--tuner (run.tuner)")
+    plan, elsewhere = _with_thresholds(plan, narrowed, {name: labels.get(name) for name in names if name not in own})
+    absent = [name for name in options.benchmarks if not any(name in each.binaries for each in contents)]
+    elsewhere = [*(f"the benchmark {name}" for name in absent), *elsewhere] if len(share.planned) == len(names) else []
+    return replace(plan, share=msgspec.structs.replace(share, elsewhere=tuple(elsewhere)))
+
+
+def _cells_and_installs(
+    config: Config, selection: Selection, easyconfigs: Sequence[Path], catalog: Catalog, host: Host
+) -> tuple[Cells, tuple[InstallEntry, ...], dict[str, Checked]]:
+    """All the cells and installs, and the results of checking the easyconfigs that were given."""
+    if easyconfigs:
+        if selection or selection.managers:
+            raise InputError("easyconfig files cannot go with --manager, --suite, --version, --toolchain or --accel")
+        archs = selection.gpu_archs or (config.matrix.gpu_archs if config.matrix else ())
+        cells, checked = given_cells(easyconfigs, config.site, catalog, archs)
+        return cells, config.installs, checked
+    if config.matrix or config.installs or selection or selection.cells:
+        return matrix_cells(config, selection, catalog), config.installs, {}
+    return plan_cells(host_matrix(config, host, os.environ), catalog, selection), found_installs(os.environ), {}
+
+
+def _with_thresholds(
+    plan: Plan, narrowed: Collection[str], others: Mapping[str, InstallName | None]
+) -> tuple[Plan, list[str]]:
+    """Keeps those that have runs. Also returns the ones that only the `others` of the campaign can have."""
+    thresholds = plan.speed_limits.thresholds
+    present = {name for contents in plan.contents.values() for name in contents.binaries}
+    kept, unmatched = match_thresholds(thresholds, _first_runs(plan), narrowed, present)
+    for threshold, error in unmatched.items():
+        if not may_match_any(threshold, others, plan.catalog):
+            raise error
+    aside = tuple(each for each in thresholds if each not in kept)
+    limits = msgspec.structs.replace(plan.speed_limits, thresholds=tuple(kept))
+    return replace(plan, speed_limits=limits, set_aside=aside), [each.title for each in unmatched]
+
+
+def _first_runs(plan: Plan) -> Iterator[tuple[Run, RunSpec]]:
+    for name, specs in plan.runs.items():
+        yield from ((planned_run(name, spec, plan.options), spec) for spec in specs if spec.repeat == 1)
+
+
+def _require_tuner_rules(options: RunOptions) -> None:
+    rules = options.tuner_config
+    if rules and not rules.is_file():
+        raise InputError("there is no such file", place=str(rules), fix="Correct --tuner-config (run.tuner_config).")
+
+
+def _unique(installs: Iterable[LoadedInstall]) -> list[LoadedInstall]:
+    """Two specs can match one install."""
+    seen: dict[str, int] = {}
+    named = []
+    for install in installs:
+        seen[install.name] = number = seen.get(install.name, 0) + 1
+        named.append(install if number == 1 else replace(install, name=f"{install.name} ({number})"))
+    return named

@@ -1,0 +1,162 @@
+"""The Plan: all that one campaign is to build and run, and where."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import msgspec
+
+from benchenv.base.errors import InputError
+from benchenv.base.groups import grouped
+from benchenv.base.names import unknown
+from benchenv.catalog import Catalog
+from benchenv.catalog.causes import Causes, load_causes
+from benchenv.catalog.cell import Cell
+from benchenv.catalog.fabrics import Fabric
+from benchenv.check import Checked
+from benchenv.config import Config, RunOptions, Slurm, Threshold
+from benchenv.config.speed import SpeedLimits
+from benchenv.installs.contents import Contents
+from benchenv.installs.load import LoadedInstall
+from benchenv.plan.resources import cluster_resources, local_resources, partitions_for
+from benchenv.plan.runs import MAX_RUNS, RunSpec, benchmark_names, plan_runs, require_benchmarks, too_many_runs
+from benchenv.plan.thresholds import not_judged
+from benchenv.record.model import Excluded, Host, Share
+from benchenv.record.privacy import Redactor
+from benchenv.schedulers.protocol import Cluster, ClusterNode, Scheduler
+
+
+class AddedRun(msgspec.Struct, frozen=True):
+    """A run that is added to a campaign after its earlier runs have been judged."""
+
+    #: The name of the cell or install, as in the record.
+    install: str
+    benchmark: str
+    #: The nodes to run on. With none, it gets the nodes that the plan's own runs get.
+    hosts: tuple[str, ...] = ()
+    #: In place of the plan's options and ranks.
+    args: tuple[str, ...] | None = None
+    ranks: int | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The `cells` to build, the `existing` installs to test, the `runs` of each by its name, and what is `excluded`."""
+
+    config: Config
+    catalog: Catalog
+    host: Host
+    env: Mapping[str, str]
+    scheduler: Scheduler
+    cells: tuple[Cell, ...]
+    excluded: tuple[Excluded, ...]
+    existing: tuple[LoadedInstall, ...]
+    options: RunOptions
+    #: A cell's runs are planned again from what its build really holds.
+    runs: Mapping[str, list[RunSpec]] = field(default_factory=dict)
+    #: The results for easyconfigs that were given, by the name of the cell.
+    checked: Mapping[str, Checked] = field(default_factory=dict)
+    #: None if the runs are on this host.
+    cluster: Cluster | None = None
+    fabric: Fabric | None = None
+    speed_limits: SpeedLimits = field(default_factory=SpeedLimits)
+    #: The thresholds for runs that the command line has left out.
+    set_aside: tuple[Threshold, ...] = ()
+    share: Share | None = None
+
+    @cached_property
+    def causes(self) -> Causes:
+        return load_causes(self.config.site.overlay)
+
+    @property
+    def slurm(self) -> Slurm:
+        return self.config.slurm or Slurm()
+
+    @property
+    def contents(self) -> dict[str, Contents]:
+        """By the name of the cell or install. Before it is built, a cell is taken to hold what it ought to."""
+        cells = {cell.name: Contents.of_cell(cell) for cell in self.cells}
+        return cells | {install.name: install.contents for install in self.existing}
+
+    @property
+    def uses_ccl(self) -> bool:
+        return any(spec.benchmark.family.gpu_per_rank for specs in self.runs.values() for spec in specs)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was asked for and does not apply."""
+        unused = [name for name, value in (("fabric preset", self.fabric), ("tuner", self.options.tuner)) if value]
+        return (
+            *(not_judged(each.title) for each in self.set_aside),
+            *(f"the {name} was not used, as no run uses NCCL or RCCL" for name in unused if not self.uses_ccl),
+        )
+
+    @property
+    def can_use_srun(self) -> bool:
+        return self.cluster is not None and self.options.launcher != "mpiexec"
+
+    @property
+    def redactor(self) -> Redactor:
+        site = self.config.site
+        return Redactor(
+            {**self.env, **self.options.env},
+            [*site.mpiexec_args, *site.srun_args, *self.slurm.options, *site.eb_args, *(self.options.args or ())],
+        )
+
+    def runs_of(self, contents: Contents) -> list[RunSpec]:
+        if self.cluster is None:
+            (node,) = self.scheduler.list_nodes().nodes
+            return plan_runs(
+                contents, self.options, [local_resources(node, contents.accel, self.options.gpus_per_node)]
+            )
+        # A wrapper script does not show its accelerator, but its suite may have only one.
+        accel = contents.accel if contents.accel in contents.suite.accels else contents.suite.accels[0]
+        resources = [
+            each
+            for partition in partitions_for(accel, contents.gpu_archs, self.slurm, self.catalog)
+            for each in cluster_resources(
+                self.scheduler.name, self.cluster, partition, self.slurm, self.options, accel != "none"
+            )
+        ]
+        return plan_runs(contents, self.options, list(dict.fromkeys(resources)))
+
+    def runs_added(self, contents: Contents, added: AddedRun, round: int) -> list[RunSpec]:
+        """The runs that a later round asks for, with the plan's repeats and placements of buffers."""
+        plan = self._on_hosts(added.hosts) if added.hosts else self
+        options = msgspec.structs.replace(
+            plan.options,
+            benchmarks=benchmark_names([added.benchmark], self.catalog),
+            args=self.options.args if added.args is None else tuple(added.args),
+            ranks=added.ranks or self.options.ranks,
+        )
+        require_benchmarks(options.benchmarks, [contents])
+        return [replace(spec, round=round) for spec in replace(plan, options=options).runs_of(contents)]
+
+    def with_runs(self, cluster: Cluster | None) -> "Plan":
+        """The plan with its runs worked out for this cluster."""
+        plan = replace(self, cluster=cluster)
+        runs: dict[str, list[RunSpec]] = {}
+        total = 0
+        for name, contents in self.contents.items():
+            runs[name] = plan.runs_of(contents)
+            total += len(runs[name])
+            if total > MAX_RUNS:
+                raise too_many_runs()
+        return replace(plan, runs=runs)
+
+    def _on_hosts(self, hosts: Sequence[str]) -> "Plan":
+        if self.cluster is None:
+            if list(hosts) != [self.host.name]:
+                raise InputError(f"a run on {', '.join(hosts)} needs a scheduler, and this campaign has only its host")
+            return self
+        nodes = tuple(node for host in dict.fromkeys(hosts) for node in self._nodes_by_name.get(host, ()))
+        for host in (host for host in hosts if host not in self._nodes_by_name):
+            raise unknown("node", host, self._nodes_by_name)
+        options = msgspec.structs.replace(self.options, nodes=(len(set(hosts)),), each_node=False)
+        cluster = msgspec.structs.replace(self.cluster, nodes=nodes, chosen=tuple(dict.fromkeys(hosts)))
+        return replace(self, options=options, cluster=cluster)
+
+    @cached_property
+    def _nodes_by_name(self) -> dict[str, list[ClusterNode]]:
+        """A node is listed once for each of its partitions."""
+        return grouped((node.name, node) for node in (self.cluster.nodes if self.cluster else ()))

@@ -1,0 +1,87 @@
+"""What a command line asks for, as a typed value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Literal, get_args
+
+from benchenv.base.names import as_tuple
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanRequest:
+    """A config file, and the options that are laid over it. Each field is the option of its name.
+
+    A sequence takes one value or several. A number may be given as text.
+    """
+
+    #: By default ./benchenv.yaml, if it exists.
+    config: Path | None = None
+    offline: bool = False
+    #: Easyconfigs, in place of the matrix.
+    files: Sequence[Path] = ()
+    suite: Sequence[str] = ()
+    version: Sequence[str] = ()
+    toolchain: Sequence[str] = ()
+    accel: Sequence[str] = ()
+    gpu_arch: Sequence[str] = ()
+    manager: Sequence[str] = ()
+    cell: Sequence[str] = ()
+    shard: str | None = None
+    sources: Sequence[Path] = ()
+
+    prefix: Sequence[Path] = ()
+    module: Sequence[str] = ()
+    spec: Sequence[str] = ()
+    image: Sequence[str] = ()
+    runtime: str | None = None
+    image_path: str | None = None
+    mount: Sequence[str] = ()
+    mpiexec: str | None = None
+
+    profile: str | None = None
+    benchmark: Sequence[str] = ()
+    args: str | None = None
+    ranks: int | str | None = None
+    repeat: int | str | None = None
+    timeout: float | str | None = None
+    nodes: Sequence[int | str] = ()
+    gpus_per_node: int | str | None = None
+    task_per: str | None = None
+    each_node: bool = False
+    launcher: str | None = None
+    pmi: str | None = None
+    transport: str | None = None
+    fabric: str | None = None
+    env: Sequence[str] = ()
+    sweep: Sequence[str] = ()
+    interleave: bool | None = None
+    tuner: str | None = None
+    tuner_config: Path | None = None
+    baseline: Path | None = None
+    tolerance: str | None = None
+
+    scheduler: Literal["local", "slurm"] | None = None
+    partition: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    reservation: str | None = None
+    constraint: str | None = None
+    gpu_type: str | None = None
+    nodelist: str | None = None
+    slurm_option: Sequence[str] = ()
+    build_partition: str | None = None
+    max_jobs: int | str | None = None
+    queue_timeout: float | str | None = None
+    submit: bool = False
+
+    def __post_init__(self) -> None:
+        """Make a tuple of each sequence, and a Path of each path."""
+        for each in fields(self):
+            value = getattr(self, each.name)
+            is_path = Path in (each.type, *get_args(each.type))
+            if each.default == ():
+                value = tuple(map(Path, as_tuple(value))) if is_path else as_tuple(value)
+            elif is_path and value is not None:
+                value = Path(value)
+            object.__setattr__(self, each.name, value)

@@ -1,0 +1,1 @@
+"""Pin what cells are built from, verify installs against that, and collect their sources."""

@@ -1,0 +1,1 @@
+"""Read records and logs, merge them, and compare them."""

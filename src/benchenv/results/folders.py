@@ -1,0 +1,80 @@
+"""Find all the results under the paths that a user names."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from benchenv.base.errors import InputError
+from benchenv.base.files import walk
+from benchenv.record.store import RECORD_FILE
+from benchenv.report import REPORT_FILES
+from benchenv.results.logs import MAX_FILES, may_be_log
+
+ResultsPath = str | os.PathLike[str]
+
+# What a results folder holds besides its results.
+_INNER_FOLDERS = ("previous", "logs", "jobs", "spack")
+_ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|zip)$")
+LOG_SUFFIXES = (".log", ".out", ".err")
+
+
+class LostRecord(InputError):
+    """A results folder has no record, so it is not known what its campaign owed or how its runs ended."""
+
+
+class FoundPath(NamedTuple):
+    path: ResultsPath
+    #: A file that lies beside results folders. It counts only if it turns out to hold results.
+    loose: bool = False
+
+
+def find_results(paths: Sequence[ResultsPath]) -> list[FoundPath]:
+    """A folder stands for all the results folders in it, itself too, and for the logs that lie beside their records."""
+    found: dict[str, FoundPath] = {}
+    for path in paths:
+        below = list(_below(Path(path))) if Path(path).is_dir() else []
+        holds_results = any(is_results_folder(Path(each.path)) for each in below)
+        for each in below if holds_results else [FoundPath(path)]:
+            found.setdefault(os.path.realpath(each.path), each)
+    return list(found.values())
+
+
+def is_results_folder(folder: Path) -> bool:
+    reports = all((folder / name).exists() for name in REPORT_FILES)
+    own_files = reports or os.path.lexists(folder / RECORD_FILE) or (folder / "resume.json").exists()
+    return own_files or (folder.is_dir() and any(folder.glob("logs/*/*.result")))
+
+
+def require_record(path: Path) -> None:
+    """Refuse what is left where results should be: a link to nothing, or a results folder without its record."""
+    if path.is_symlink() and not path.exists():
+        raise LostRecord(f"it is a link to {path.readlink()}, which does not exist", place=str(path))
+    if is_results_folder(path) and not (path / RECORD_FILE).exists():
+        fix = "Name its logs/ folder to read the logs alone."
+        raise LostRecord(f"it is a results folder, and has no {RECORD_FILE}", place=str(path), fix=fix)
+    if path.is_dir() and os.access(path, os.R_OK) and not any(path.iterdir()):
+        raise LostRecord("the folder is empty", place=str(path))
+
+
+def _below(top: Path) -> Iterator[FoundPath]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"cannot read it: {error.strerror}", place=str(error.filename))
+
+    results: set[Path] = set()
+    files = 0
+    for parent, folders, names in walk(top, refuse):
+        paths = [parent / name for name in names if name != "resume.json" and not _ARCHIVE.search(name)]
+        folders[:] = [name for name in folders if name != "lost+found"]
+        if is_results_folder(parent):
+            results.add(parent)
+            folders[:] = [name for name in folders if name not in _INNER_FOLDERS]
+            yield FoundPath(parent)
+            yield from (FoundPath(path, loose=True) for path in paths if path.suffix in LOG_SUFFIXES and path.is_file())
+        elif results.isdisjoint(parent.parents):
+            yield from (FoundPath(path, loose=path.exists()) for path in paths if may_be_log(path) or not path.exists())
+            if not any(parent.iterdir()):
+                yield FoundPath(parent)
+            if (files := files + len(paths)) > MAX_FILES:
+                raise InputError(f"the folder holds more than the limit of {MAX_FILES} files", place=str(top))

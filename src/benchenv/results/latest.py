@@ -1,0 +1,201 @@
+"""`report --latest`: the newest result of each build and run counts, and an older pass never fills a newer gap."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from benchenv.base.groups import grouped
+from benchenv.record.model import LOCAL, Build, Record, Run, Speed
+from benchenv.record.verdict import verdict
+from benchenv.results.merge import install_names
+
+#: Records with a longer pause between them are of different executions of a campaign, such as two nights.
+PAUSE = timedelta(hours=12)
+
+
+def newest(records: Mapping[str, Record]) -> dict[str, Record]:
+    """The records, each with only the entries that still count."""
+    # What the newer records, which come first, have listed and have skipped.
+    listed: set[object] = set()
+    kinds: set[object] = set()
+    skipped_kinds: set[object] = set()
+    retries: dict[object, list[_Attempt]] = {}
+    kept: dict[str, Record] = {}
+    last = max(records.values(), key=_start, default=None)
+    for label, record in sorted(records.items(), key=lambda pair: (_start(pair[1]), pair[0]), reverse=True):
+        entries: list[Build | Run] = [*record.builds, *record.runs]
+        attempts = list(_attempts(record))
+        counting = {
+            _identity(each.entry)
+            for each in attempts
+            if each.failed and not any(retry.repeats(each) for retry in retries.get(each.install, ()))
+        }
+        for entry in (each for each in entries if _identity(each) not in listed and each.status != "failed"):
+            # A run that is skipped from the start has no variant, and stands for all its variants.
+            for_all = entry.status == "skipped" and not (isinstance(entry, Run) and entry.variant)
+            if _kind(entry) not in (kinds if for_all else skipped_kinds):
+                counting.add(_identity(entry))
+        for attempt in attempts:
+            retries.setdefault(attempt.install, []).append(attempt)
+        listed.update(map(_identity, entries))
+        kinds.update(map(_kind, entries))
+        skipped_kinds.update(_kind(each) for each in entries if each.status == "skipped")
+        if counting or not entries:
+            kept[label] = _only(record, counting, old=last is not None and _paused(record, last))
+    return {label: kept[label] for label in records if label in kept}
+
+
+class _Attempt(NamedTuple):
+    """A build or a run that was carried out, with all that a later one must have in common to take its place."""
+
+    entry: Build | Run
+    #: Its identity, with its install's location in place of the name, and its host if no scheduler chose that.
+    install: object
+    options: frozenset[str] = frozenset()
+    #: `threshold` and `baseline`, as far as it was judged by them, and as far as it missed them.
+    judged_by: frozenset[str] = frozenset()
+    missed: frozenset[str] = frozenset()
+
+    @property
+    def failed(self) -> bool:
+        return self.entry.status == "failed" or bool(self.missed)
+
+    def repeats(self, earlier: "_Attempt") -> bool:
+        """A new release of benchenv may add to the default options, so more options still count."""
+        judged = self.entry.status == "failed" or self.judged_by >= earlier.missed
+        return judged and self.options >= earlier.options
+
+
+def _attempts(record: Record) -> Iterator[_Attempt]:
+    yield from (_Attempt(build, build.cell) for build in record.builds if build.status != "skipped")
+    locations = {each.name: (each.suite, each.location) for each in record.installs if each.origin != "cell"}
+    checks = grouped((_scope(check), check) for check in record.speed if check.status != "skipped")
+    for run in (each for each in record.runs if each.status != "skipped"):
+        own = [check for scope in _scopes(run) for check in checks.get(scope, ())]
+        host = record.host.name if run.scheduler == LOCAL else None
+        yield _Attempt(
+            run,
+            (locations.get(run.install, run.install), host, *run.identity[1:]),
+            frozenset(run.args),
+            frozenset(check.against for check in own),
+            frozenset(check.against for check in own if check.status == "failed"),
+        )
+
+
+def of_current_plans(records: Sequence[Record]) -> list[Record]:
+    """Without the records of a campaign whose cells a newer campaign has all planned again, with other options."""
+    campaigns = _campaigns(records)
+    replaced = {
+        id(record)
+        for (_, builds), own in campaigns.items()
+        for (_, other_builds), other in campaigns.items()
+        if builds == other_builds and _start(other[-1]) > _start(own[-1]) and _planned(own[0]) <= _planned(other[0])
+        for record in own
+    }
+    return [record for record in records if id(record) not in replaced]
+
+
+def stale_cells(records: Sequence[Record], *, all_owed: bool) -> dict[str, str]:
+    """The cells that a campaign's last execution left no record of, each with the day of its newest record.
+
+    `--cell` may try one cell of a whole campaign again. That owes the others only with `all_owed`.
+    """
+    stale: dict[str, str] = {}
+    by_plan: dict[object, list[Record]] = {}
+    for (_, builds), own in _campaigns(records).items():
+        by_plan.setdefault((frozenset(_planned(own[0])), builds), []).extend(own)
+    for own in (sorted(each, key=_start) for each in by_plan.values()):
+        whole = any(_own(each) == _planned(each) for each in own)
+        last = own[-1].share
+        if all_owed or (last and last.shard) or not whole:
+            current = _cells_of_last_execution(own)
+            stale |= {name: each.started[:10] for each in own for name in _own(each) if name not in current}
+    return stale
+
+
+def _cells_of_last_execution(records: Sequence[Record]) -> set[str]:
+    """Shards do not name their execution. A pause tells executions apart, and so does a cell that repeats."""
+    first = max((at for at, pair in enumerate(pairwise(records), 1) if _paused(*pair)), default=0)
+    positions: dict[str, list[int]] = {}
+    for at in range(first, len(records)):
+        for name in _own(records[at]):
+            positions.setdefault(name, []).append(at)
+    # A shard that is run again because it did not pass is of the same execution.
+    passed = {at for at in range(first, len(records) - 1) if verdict(records[at]).word == "PASSED"}
+    executions = {name: 1 + len(passed.intersection(own[:-1])) for name, own in positions.items()}
+    most = max(executions.values(), default=0)
+    begun = min((own[-1] for own in positions.values() if len(own) >= most), default=0)
+    return {name for name, own in positions.items() if own[-1] >= begun}
+
+
+def _campaigns(records: Sequence[Record]) -> dict[tuple[str, bool], list[Record]]:
+    """The records of each campaign, the oldest first. Its builds and its runs can be separate jobs."""
+    campaigns: dict[tuple[str, bool], list[Record]] = {}
+    for record in sorted(records, key=_start):
+        if record.share and not record.parts:
+            campaigns.setdefault((record.share.campaign, record.command == "build"), []).append(record)
+    return campaigns
+
+
+def _own(record: Record) -> set[str]:
+    return set(record.share.own if record.share else ())
+
+
+def _planned(record: Record) -> set[str]:
+    return set(record.share.planned if record.share else ())
+
+
+def _start(record: Record) -> tuple[str, str]:
+    """A record's time has whole seconds, and that of a run milliseconds."""
+    return record.started, min((run.started for run in record.runs if run.started), default="~")
+
+
+def _paused(earlier: Record, later: Record) -> bool:
+    try:
+        ended = datetime.fromisoformat(earlier.finished or earlier.started)
+        return datetime.fromisoformat(later.started) - ended > PAUSE
+    except (ValueError, TypeError):  # A plain log has no time.
+        return False
+
+
+def _identity(entry: Build | Run) -> object:
+    return entry.cell if isinstance(entry, Build) else entry.identity
+
+
+def _kind(entry: Build | Run) -> object:
+    """What a run is known by even if it is skipped before its ranks and its variant are planned."""
+    return entry.cell if isinstance(entry, Build) else (entry.install, entry.benchmark, entry.nodes, entry.place)
+
+
+def _scope(check: Speed) -> object:
+    return check.install, check.benchmark, check.key and check.key.nodes, check.place
+
+
+def _scopes(run: Run) -> Iterator[object]:
+    """Those of the speed checks that can be of this run."""
+    return ((run.install, run.benchmark, nodes, place) for nodes in (run.nodes, None) for place in (run.place, ""))
+
+
+def _only(record: Record, identities: set[object], old: bool) -> Record:
+    runs = tuple(each for each in record.runs if _identity(each) in identities)
+    scopes = {scope for run in runs for scope in _scopes(run)}
+    installs = {run.install for run in runs}
+    rest = replace(
+        record,
+        builds=tuple(each for each in record.builds if _identity(each) in identities),
+        installs=tuple(each for each in record.installs if each.name in installs),
+        runs=runs,
+        speed=tuple(check for check in record.speed if not check.install or _scope(check) in scopes),
+        advice=tuple(a for a in record.advice if (a.install, a.key.benchmark, a.key.nodes, "") in scopes),
+    )
+    # --allow-skips does not excuse a whole campaign that ran nothing, whatever older ones have run.
+    if _own(record) == _planned(record) and verdict(record).word == "INCOMPLETE":
+        rest = replace(rest, allow_skips=False)
+    if old and install_names(rest):
+        names = ", ".join(install_names(rest))
+        note = f"results of {record.started[:10]} still count for {names}: no later run was like them"
+        rest = replace(rest, notes=(*rest.notes, note))
+    return rest

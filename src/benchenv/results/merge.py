@@ -1,0 +1,90 @@
+"""Make one record of several. Nothing that failed in any of them is lost."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from benchenv.record.model import Build, Job, Part, Record, Run
+from benchenv.record.verdict import verdict
+from benchenv.results.shards import joined_share, with_builds_joined, with_judging_joined
+
+E = TypeVar("E", Build, Run, Job)
+
+_JOINED = ("builds", "installs", "runs", "jobs", "speed", "advice")
+
+
+def merge(records: Mapping[str, Record], folders: Mapping[str, str]) -> Record:
+    """Both are by a short name. `folders` are where the paths in each record start."""
+    if len(records) == 1:
+        return next(iter(records.values()))
+    joined = with_builds_joined(list(with_judging_joined(list(records.values()))))
+    records = dict(zip(records, joined, strict=True))
+    # A name is taken twice only by two builds, or by two sets of runs.
+    built = Counter(build.cell for record in records.values() for build in record.builds)
+    seen = built | Counter(name for record in records.values() for name in {run.install for run in record.runs})
+    days = Counter(record.started[:10] for record in records.values())
+    parts = []
+    for label, record in records.items():
+        day = record.started[:10]
+        suffix = day if day and days[day] == 1 else label
+        names = {name: f"{name} ({suffix})" for name in install_names(record) if seen[name] > 1}
+        parts.append(_moved(record, names, folders[label]))
+    first = next((each for each in parts if each.host.name), parts[0])
+    with_skips = [each for each in parts if verdict(replace(each, allow_skips=False)).exit_code]
+    commands = {each.command for each in parts}
+    return replace(
+        first,
+        command=commands.pop() if len(commands) == 1 else "report",
+        started=min((each.started for each in parts if each.started), default=""),
+        finished=None if any(each.finished is None for each in parts) else max(each.finished or "" for each in parts),
+        allow_skips=all(each.allow_skips for each in with_skips or parts),
+        id="",
+        tools=_tools(parts),
+        share=joined_share(parts),
+        notes=tuple(dict.fromkeys(note for each in parts for note in each.notes)),
+        fabric="; ".join(dict.fromkeys(each.fabric for each in parts if each.fabric)) or None,
+        excluded=tuple(dict.fromkeys(one for each in parts for one in each.excluded)),
+        nodes=tuple({node.name: node for each in parts for node in each.nodes}.values()),
+        parts=tuple(part for label, each in records.items() for part in each.parts or [_part(label, each)]),
+        **{name: tuple(one for each in parts for one in getattr(each, name)) for name in _JOINED},
+    )
+
+
+def install_names(record: Record) -> list[str]:
+    return list(dict.fromkeys([*(build.cell for build in record.builds), *(run.install for run in record.runs)]))
+
+
+def _moved(record: Record, names: Mapping[str, str], folder: str) -> Record:
+    def named(name: str) -> str:
+        return names.get(name, name)
+
+    def located(entry: E) -> E:
+        paths = {key: getattr(entry, key, None) for key in ("log", "script", "recipe")}
+        return replace(entry, **{key: str(PurePath(folder, path)) for key, path in paths.items() if path})
+
+    return replace(
+        record,
+        builds=tuple(replace(located(each), cell=named(each.cell)) for each in record.builds),
+        installs=tuple(replace(each, name=named(each.name)) for each in record.installs),
+        runs=tuple(
+            replace(located(each), install=named(each.install), started=each.started or record.started or None)
+            for each in record.runs
+        ),
+        jobs=tuple(map(located, record.jobs)),
+        speed=tuple(replace(each, install=named(each.install)) for each in record.speed),
+        advice=tuple(replace(each, install=named(each.install)) for each in record.advice),
+    )
+
+
+def _tools(records: Sequence[Record]) -> dict[str, str]:
+    names = dict.fromkeys(name for each in records for name in each.tools)
+    return {
+        name: " / ".join(dict.fromkeys(each.tools[name] for each in records if name in each.tools)) for name in names
+    }
+
+
+def _part(label: str, record: Record) -> Part:
+    return Part(label, record.command, record.started, record.host if record.host.name else None, record.benchenv)

@@ -1,0 +1,121 @@
+"""Whether the records of a campaign that was split up are all there."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from benchenv.base.groups import grouped
+from benchenv.plan.thresholds import not_judged
+from benchenv.record.model import LOST_RECORD, NO_RECORD, Finding, Record, Run, Share
+
+_ABSENT = "Look at the job that was to test it, and name its results too. If it is left out on purpose, add --partial."
+_NOWHERE = "Correct the config, or add a cell or an install that has it."
+
+
+def missing_runs(
+    records: Sequence[Record], planned: Sequence[str] | None = None, built: Sequence[str] = ()
+) -> list[Run]:
+    """A failed run for each cell that has no record of its runs, or that is to be `built` and has none of its build.
+
+    With no `planned`, the records say what was. One record of --cell is complete in itself; a shard never is.
+    """
+    campaigns = grouped(
+        ((_share(record).campaign, record.command == "build"), record) for record in records if record.share
+    )
+    builds = [build for each in records if each.command != "run" for build in each.builds]
+    # A cell whose build failed is accounted for, though nothing ran it.
+    broken, made = {each.cell for each in builds if each.status == "failed"}, {each.cell for each in builds}
+    tested = [each for each in records if each.command != "build"]
+    reasons = {name: "its build has no record" for name in built if name not in made}
+    reasons |= dict.fromkeys(_absent(planned or (), tested, broken), "it was planned, and has no record")
+    failures = []
+    for own in campaigns.values():
+        first = _share(own[0])
+        several = planned is None and len({_share(each).own for each in own}) > 1
+        for name in _absent(first.planned, own, broken) if several or any(_share(each).shard for each in own) else ():
+            unlike = "" if _absent([name], tested, ()) else " with the same plan, run options and thresholds"
+            reasons.setdefault(name, f"it was planned, and has no record{unlike}")
+        if not _absent(first.planned, own, ()):
+            nowhere = [text for text in first.elsewhere if all(text in _share(each).elsewhere for each in own)]
+            failures += [_failed(text, "no shard has a run of it", "threshold-unmatched", _NOWHERE) for text in nowhere]
+    return [*(_failed(name, reason, "no-record", _ABSENT) for name, reason in reasons.items()), *failures]
+
+
+def stale_run(cell: str, day: str) -> Run:
+    return _failed(cell, f"the last execution left no record of it, and its newest is of {day}", "no-record", _ABSENT)
+
+
+def lost_record(folder: str, reason: str) -> Run:
+    remedy = "Look at the job that was to write there. If the folder does not count, remove it or add --partial."
+    return replace(_failed(folder, reason, "no-record", remedy), benchmark=LOST_RECORD)
+
+
+def joined_share(records: Sequence[Record]) -> Share | None:
+    """The cells whose runs a merged record holds. What is missing from it is among its runs already."""
+    names = tuple(
+        dict.fromkeys(n for each in records if each.share and each.command != "build" for n in each.share.own)
+    )
+    return Share("merged", names, names) if names else None
+
+
+def with_judging_joined(records: Sequence[Record]) -> Iterator[Record]:
+    """That a shard had no run for a threshold or for the baseline is no gap, if another of its campaign had."""
+    tested = [each for each in records if each.share and each.command != "build"]
+    for record in records:
+        if not record.share or record.share.own == record.share.planned:
+            yield record
+            continue
+        fellows = [each for each in tested if _share(each).campaign == record.share.campaign]
+        judged = {not_judged(t) for t in record.share.elsewhere if any(t not in _share(f).elsewhere for f in fellows)}
+        compared = any(check.against == "baseline" and check.install for each in fellows for check in each.speed)
+        yield replace(
+            record,
+            notes=tuple(note for note in record.notes if note not in judged),
+            speed=tuple(each for each in record.speed if each.install or each.against != "baseline" or not compared),
+        )
+
+
+def with_builds_joined(records: Sequence[Record]) -> Iterator[Record]:
+    """A cell that `build` made and `run` tested is one cell. The entry that says more about its build is kept."""
+    tested = {(b.cell, b.recipe_sha256): b for each in records if each.command == "run" for b in each.builds}
+    built = {(b.cell, b.recipe_sha256): b for each in records if each.command == "build" for b in each.builds}
+    for record in records:
+        builds = []
+        for build in record.builds:
+            key = build.cell, build.recipe_sha256
+            ours = key in built and key in tested
+            from_build = ours and (built[key].status != "passed" or tested[key].status == "passed")
+            superseded = {"run": from_build, "build": ours and not from_build}.get(record.command, False)
+            if not superseded or build.status == "failed":
+                builds.append(build)
+        yield replace(record, builds=tuple(builds))
+
+
+def _share(record: Record) -> Share:
+    assert record.share
+    return record.share
+
+
+def _absent(planned: Sequence[str], records: Sequence[Record], excused: Collection[str]) -> list[str]:
+    present = {name for each in records for name in (each.share.own if each.share else ())}
+    return [name for name in planned if name not in present and name not in excused]
+
+
+def _failed(name: str, reason: str, cause: str, remedy: str) -> Run:
+    finding = Finding(cause, "error", reason, remedy)
+    return Run(
+        name,
+        "",
+        NO_RECORD if cause == "no-record" else "(no run)",
+        "failed",
+        0,
+        reason=reason,
+        stage="merge",
+        nodes=0,
+        findings=(finding,),
+    )
+
+
+def missing_shards(records: Sequence[Record]) -> list[str]:
+    runs = [*missing_runs(records), *(run for record in records for run in record.runs)]
+    return [f"the shard with {run.install} has no record" for run in runs if run.benchmark == NO_RECORD]

@@ -1,0 +1,119 @@
+"""Pack launches and builds into the jobs that a scheduler is asked for."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from benchenv.base.groups import grouped
+from benchenv.base.names import count, host_list
+from benchenv.config import RunOptions
+from benchenv.plan.model import Plan
+from benchenv.plan.run_ids import hosts_part, is_for_its_hosts
+from benchenv.record.privacy import is_secret
+from benchenv.run.launch import Launch
+from benchenv.schedulers.protocol import JOBS_FOLDER, JobRequest, Resources, Step, StepEnvironment
+
+_BUILD_PREFIX = "build."
+_BUILD_CPUS = 4
+_BUILD_MINUTES = 120
+
+
+def nodes_per_job(plan: Plan) -> int:
+    """How many nodes that are tested one by one share a job, so that no site's limit on submitted jobs is met."""
+    if not (plan.options.each_node and plan.cluster) or plan.cluster.allocation:
+        return 1
+    hosts = {spec.resources.hosts for specs in plan.runs.values() for spec in specs}
+    return math.ceil(len(hosts) / plan.slurm.max_node_jobs)
+
+
+def run_jobs_of(plan: Plan, launches: Sequence[Launch], out: Path, nodes_each: int = 1) -> list[JobRequest]:
+    """A job for each install and set of resources. Installs of one suite that take turns share a job, and so its nodes.
+
+    The jobs of the canary come first, and the other jobs on the same nodes wait for them.
+    """
+    blocks = _blocks(launches, nodes_each)
+    groups: dict[tuple[str, Resources], list[Launch]] = {}
+    for launch in launches:
+        owner = launch.run.suite if _takes_turns(plan.options) else launch.run.install
+        groups.setdefault((owner, blocks.get(launch.spec.resources, launch.spec.resources)), []).append(launch)
+    jobs = []
+    canaries: dict[object, list[JobRequest]] = {}
+    for (_, resources), group in groups.items():
+        first, others = group[0], len({each.run.install for each in group}) - 1
+        by_name = is_for_its_hosts(first.spec, plan.options)
+        nodes = host_list(resources.hosts) if by_name else count(resources.nodes, "node")
+        label = f"{first.install.name} and {others} more" if others else first.install.name
+        label += f" on {nodes} of {resources.partition}" if resources.partition else f" on {nodes}"
+        same_nodes = canaries.setdefault((resources.nodes, resources.partition, resources.hosts), [])
+        job = JobRequest(
+            label,
+            out / JOBS_FOLDER / _folder_name(first, resources, by_name),
+            resources,
+            [each.step for each in _interleave(group, plan.options)],
+            {**plan.env, **_submission_variables(group, only_secrets=bool(others))},
+            after=() if first.spec.suite.bundled else tuple(same_nodes),
+            hosts_in_parallel=first.spec.resources in blocks,
+        )
+        same_nodes += [job] if first.spec.suite.bundled else []
+        jobs.append(job)
+    return jobs
+
+
+def build_job_of(plan: Plan, script: Path, env: Mapping[str, str], out: Path) -> JobRequest:
+    """`script` is the one that repeats a cell's build, in that cell's folder of logs."""
+    partition, cell = plan.slurm.build_partition, script.parent.name
+    nodes = [node for node in (plan.cluster.nodes if plan.cluster else ()) if node.partition == partition]
+    cpus = min([_BUILD_CPUS, *(node.cpus for node in nodes)])
+    minutes = min([_BUILD_MINUTES, *(node.minutes or _BUILD_MINUTES for node in nodes)])
+    resources = Resources(1, cpus, 0, plan.scheduler.name, partition, minutes=minutes)
+    step = Step(script.with_suffix(""), ("bash", str(script)), StepEnvironment(env))
+    folder = out / JOBS_FOLDER / f"{_BUILD_PREFIX}{cell}"
+    return JobRequest(f"the build of {cell}", folder, resources, [step], env, is_build=True)
+
+
+def _takes_turns(options: RunOptions) -> bool:
+    return options.interleave and options.repeat > 1
+
+
+def _interleave(launches: Sequence[Launch], options: RunOptions) -> list[Launch]:
+    """Installs take turns at each benchmark, every other time backwards, so that no install gains from a drift."""
+    if not _takes_turns(options):
+        return list(launches)
+    installs = {name: index for index, name in enumerate(dict.fromkeys(each.run.install for each in launches))}
+    groups = grouped(((each.run.benchmark, each.run.variant, each.spec.resources), each) for each in launches)
+
+    def turn(each: Launch) -> tuple[int, int]:
+        return each.run.repeat, installs[each.run.install] * (1 if each.run.repeat % 2 else -1)
+
+    return [each for group in groups.values() for each in sorted(group, key=turn)]
+
+
+def _blocks(launches: Sequence[Launch], nodes_each: int) -> dict[Resources, Resources]:
+    """For the resources of each single node, those of the job that it shares with nodes like it."""
+    alike = grouped(
+        (replace(single, hosts=()), single)
+        for single in dict.fromkeys(each.spec.resources for each in launches if each.run.node and nodes_each > 1)
+    )
+    blocks: dict[Resources, Resources] = {}
+    for kind, singles in alike.items():
+        for start in range(0, len(singles), nodes_each):
+            block = singles[start : start + nodes_each]
+            blocks |= dict.fromkeys(
+                block, replace(kind, nodes=len(block), hosts=tuple(each.hosts[0] for each in block))
+            )
+    return blocks
+
+
+def _folder_name(first: Launch, resources: Resources, by_name: bool) -> str:
+    """It must stay the same in every release, because `--resume` finds a job by its folder."""
+    nodes = hosts_part(resources.hosts) if by_name else count(resources.nodes, "node").replace(" ", "")
+    later = f"round{first.spec.round}" if first.spec.round > 1 else ""
+    return ".".join(filter(None, [first.step.stem.parent.name, resources.partition, nodes, later]))
+
+
+def _submission_variables(launches: Sequence[Launch], only_secrets: bool) -> dict[str, str]:
+    """A script leaves secrets out, so they come with the job. If it has several installs, nothing else may."""
+    shared = {key: value for each in launches for key, value in each.shared_variables.items()}
+    return {key: value for key, value in shared.items() if not only_secrets or is_secret(key, value)}

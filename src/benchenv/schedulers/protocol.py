@@ -1,0 +1,244 @@
+"""What every scheduler does: list its nodes, run jobs, say what happens to them, and cancel them.
+
+A scheduler knows nothing of plans, records or verdicts. It runs commands, and leaves their logs and results as files.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+from msgspec import Struct
+
+from benchenv.base import shell
+from benchenv.base.files import read_bytes, write_atomically
+from benchenv.record.model import LOCAL
+
+#: The folder for the scripts and the state of jobs, under the results folder.
+JOBS_FOLDER = "jobs"
+#: Prints what a node has, and samples its GPUs.
+NODE_SCRIPT = Path(__file__).parent / "node.sh"
+#: The cause with which a job ends when benchenv itself is interrupted.
+INTERRUPTED = "interrupted"
+
+
+class ClusterNode(Struct, frozen=True):
+    name: str
+    partition: str
+    cpus: int
+    #: The number of GPUs of each type. The type may be empty.
+    gpus: dict[str, int]
+    #: The node's state, if that keeps jobs from it.
+    obstacle: str = ""
+    #: The time limit of its partition.
+    minutes: int | None = None
+    features: tuple[str, ...] = ()
+
+
+class Cluster(Struct, frozen=True):
+    """The nodes that a scheduler has. It has none if the scheduler could not be asked. resume.json stores it."""
+
+    nodes: tuple[ClusterNode, ...] = ()
+    default_partition: str | None = None
+    #: The nodes that the user has named.
+    chosen: tuple[str, ...] = ()
+    #: The job that benchenv was started in, if its nodes are to be used. `nodes` are then those.
+    allocation: str | None = None
+    #: What srun accepts for --mpi.
+    pmi_types: tuple[str, ...] = ()
+
+
+class Resources(Struct, frozen=True):
+    """What a job asks for. `cpus` and `gpus` are those of each node."""
+
+    nodes: int
+    cpus: int
+    gpus: int
+    scheduler: str = LOCAL
+    partition: str | None = None
+    #: Empty if the scheduler chooses the nodes.
+    hosts: tuple[str, ...] = ()
+    #: Whether the scheduler must be asked for the GPUs.
+    counts_gpus: bool = False
+    #: The partition's time limit.
+    minutes: int | None = None
+    #: Why no job can have these resources.
+    skip: str = ""
+
+    @property
+    def on_cluster(self) -> bool:
+        return self.scheduler != LOCAL
+
+
+class StepResult(Struct, frozen=True):
+    """How a step ended, as its `.result` file holds it. Jobs of earlier releases have written this format too."""
+
+    #: None if the step did not end by itself.
+    exit_status: int | None
+    started: float = 0.0
+    ended: float = 0.0
+    #: The limit at which it was stopped.
+    stopped: str = ""
+    job: str = ""
+    #: The name of the file with its nodes' facts and samples.
+    nodes: str = ""
+    #: How its job ended, if that is what ended the step.
+    cause: str = ""
+    detail: str = ""
+    #: The hosts that it was to run on, separated by blanks. A later call may be in another allocation.
+    asked: str | None = None
+
+
+class StepEnvironment(Struct, frozen=True):
+    """The environment that the steps of one install share, both as variables and as bash that recreates it."""
+
+    variables: Mapping[str, str]
+    setup: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One command of a job."""
+
+    #: The start of the names of its files: STEM.log, STEM.result, and STEM.sh, which repeats it.
+    stem: Path
+    argv: tuple[str, ...]
+    environment: StepEnvironment
+    #: The comment at the top of STEM.sh.
+    purpose: str = ""
+    #: In seconds.
+    timeout: float | None = None
+    #: What it gets on top of its environment. A repeat by hand leaves the debug variables out.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    debug_variables: Mapping[str, str] = field(default_factory=dict)
+    #: A folder that is made empty for it, for files of its own.
+    scratch: Path | None = None
+    hosts: tuple[str, ...] = ()
+    tasks_per_node: int = 1
+    uses_gpus: bool = False
+    #: The command that lists the libraries of its program, and the file for the answer, which steps can share.
+    list_libraries: tuple[str, ...] = ()
+    libraries_file: Path | None = None
+
+    def file(self, suffix: str) -> Path:
+        return Path(f"{self.stem}{suffix}")
+
+    @property
+    def log(self) -> Path:
+        return self.file(".log")
+
+    def result(self) -> StepResult | None:
+        file = self.file(".result")
+        try:
+            return msgspec.json.decode(read_bytes(file, 2**20), type=StepResult) if file.exists() else None
+        except msgspec.DecodeError as error:
+            return StepResult(None, cause="job-failed", detail=f"{file.name} cannot be read: {error}")
+
+    def save_result(self, result: StepResult) -> None:
+        write_atomically(self.file(".result"), msgspec.json.encode(result))
+
+    def script(self, directives: Sequence[str] = ()) -> str:
+        setup = [*self.environment.setup, *shell.exports(self.variables)]
+        return shell.script(self.purpose, setup, self.argv, directives)
+
+    def prepare(self, directives: Sequence[str] = ()) -> None:
+        """Remove what an attempt that never ended has left, and write the script that repeats the step."""
+        self.log.unlink(missing_ok=True)
+        write_atomically(self.file(".sh"), self.script(directives), executable=True)
+        if self.scratch:
+            self.scratch.mkdir(exist_ok=True)
+            for file in self.scratch.iterdir():
+                file.unlink()
+
+
+@dataclass(frozen=True, eq=False)
+class JobRequest:
+    label: str
+    #: For its script, its output and its state. A later call finds the job there.
+    folder: Path
+    resources: Resources
+    #: They run one after the other. A step that has a result from an earlier call is not run again.
+    steps: Sequence[Step]
+    #: The environment in which the job is submitted.
+    env: Mapping[str, str]
+    #: The jobs that must end first.
+    after: Sequence["JobRequest"] = ()
+    #: Whether each step runs on one of the job's hosts, at the same time as the steps of the other hosts.
+    hosts_in_parallel: bool = False
+    #: Whether its step is a build, whose script exists already and needs nothing known of the node.
+    is_build: bool = False
+
+
+class JobStatus(Struct, frozen=True):
+    #: The scheduler's word, or SUBMITTED until the job ends, or REFUSED, or UNKNOWN.
+    state: str
+    #: The name of the cause in the catalog, or INTERRUPTED, if the job ended before its script did.
+    cause: str = ""
+    detail: str = ""
+    id: str | None = None
+    #: None if the job has no script of its own.
+    script: Path | None = None
+    log: Path | None = None
+
+
+class JobQueued(Struct, frozen=True):
+    job: JobRequest
+    status: JobStatus
+
+
+class StepStarted(Struct, frozen=True):
+    """A scheduler with a queue may not see this happen."""
+
+    step: Step
+
+
+class StepCutOff(Struct, frozen=True):
+    """A step has begun and has no result. If the caller saves one for it now, the step is not run again."""
+
+    step: Step
+    #: The file with its nodes' samples, and the time from which they are of this step.
+    node_file: Path
+    since: float = 0.0
+    job_id: str = ""
+
+
+class StepEnded(Struct, frozen=True):
+    step: Step
+    result: StepResult
+    node_file: Path
+
+
+class JobEnded(Struct, frozen=True):
+    """This follows the StepEnded of each of the job's steps that has a result."""
+
+    job: JobRequest
+    status: JobStatus
+
+
+class Notice(Struct, frozen=True):
+    """A line for the user."""
+
+    text: str
+
+
+Event = JobQueued | StepStarted | StepCutOff | StepEnded | JobEnded | Notice
+
+
+class Scheduler(Protocol):
+    #: As `Run.scheduler` has it.
+    name: str
+
+    def list_nodes(self) -> Cluster: ...
+
+    def require_usable(self, out: Path, *, detach: bool = False, dry_run: bool = False) -> None:
+        """Raise BenchenvError if jobs that write to the folder `out` cannot be run so."""
+
+    def scripts(self, job: JobRequest) -> Iterator[str]:
+        """What `run_jobs` would run, for --dry-run."""
+
+    def run_jobs(self, jobs: Sequence[JobRequest], *, detach: bool = False) -> Iterator[Event]:
+        """Run the jobs, taking over those that an earlier call has left. A job with no JobEnded is still queued."""
+
+    def cancel(self) -> Iterator[Event]:
+        """End the jobs of the last `run_jobs`, which was interrupted."""

@@ -1,0 +1,104 @@
+"""sbatch, squeue, sacct and scancel, in the spellings that every maintained Slurm has."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from benchenv.base import process
+from benchenv.base.errors import ToolError
+from benchenv.base.files import which
+
+_AWAY = re.compile(
+    r"Unable to contact slurm controller|[Ss]ocket timed out|Zero Bytes|Connection refused|temporarily un"
+    r"|Transport endpoint|in standby mode|was stopped at its time limit|Unexpected missing socket"
+)
+# These would filter or reshape the answers, or make sbatch wait or multiply a job.
+_INTERFERING = re.compile(r"(SQUEUE|SINFO|SACCT|SCANCEL)_|SBATCH_(WAIT$|ARRAY_INX|ERROR|EXPORT|CLUSTERS)")
+# What an enclosing job or this host's GPUs have put into the environment does not hold for a new job.
+_OF_ENCLOSING_JOB = re.compile(
+    r"SLURM_(?!CONF|CLUSTERS|MPI_TYPE|JWT)|SLURMD_|SRUN_|PMIX?_(?!MCA)|(CUDA|HIP|ROCR)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL"
+)
+_ENDED = "BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED REVOKED SPECIAL_EXIT TIMEOUT"
+
+
+class ControllerAway(ToolError):
+    """The controller did not answer. It may be back soon."""
+
+
+class Refused(ToolError):
+    """Slurm will not take a job."""
+
+
+class QueueEntry(Struct, frozen=True):
+    id: str
+    state: str
+    reason: str = ""
+
+    @property
+    def ended(self) -> bool:
+        return self.state in _ENDED.split()
+
+
+class SlurmCommands(Struct, frozen=True):
+    env: Mapping[str, str]
+
+    def call(self, *argv: str, env: Mapping[str, str] | None = None) -> str:
+        """What a command prints. Raises ToolError with its message if it fails."""
+        self.require(argv[0])
+        clean = {name: value for name, value in (env or self.env).items() if not _INTERFERING.match(name)}
+        answer = process.capture(argv, env=clean, timeout=120)
+        if not answer.ok:
+            said = " ".join(answer.stderr.split()) or f"{argv[0]} failed"
+            raise (ControllerAway if _AWAY.search(said) else ToolError)(said)
+        return answer.stdout or (answer.stderr if argv[0] == "srun" else "")
+
+    def has(self, program: str) -> bool:
+        return which(program, self.env) is not None
+
+    def require(self, program: str) -> None:
+        if not self.has(program):
+            raise ToolError(
+                f"Slurm's {program} was not found", fix="Run this on a login node, or use --scheduler local."
+            )
+
+    def submit(self, options: Sequence[str], script: Path, env: Mapping[str, str]) -> str:
+        fresh = {name: value for name, value in env.items() if not _OF_ENCLOSING_JOB.match(name)}
+        try:
+            answer = self.call("sbatch", "--parsable", *options, str(script), env=fresh)
+        except ControllerAway:
+            raise
+        except ToolError as error:
+            raise Refused(error.cause) from None
+        # A site's wrapper may print more than the number, and a federation adds its cluster.
+        if not (number := re.search(r"(?m)^(?:Submitted batch job )?(\d+)(;\S+)?\s*$", answer)):
+            raise ControllerAway(f"sbatch gave no job number: {answer.strip()}")
+        return number[1]
+
+    def statuses(self, names: Iterable[str]) -> dict[str, QueueEntry]:
+        """Of our jobs with these names, in one call. Of a job that was submitted twice, a live copy counts."""
+        argv = ["squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}", f"--name={','.join(names)}"]
+        return _by_name(self.call(*argv, "--format=%j|%i|%T|%r"))
+
+    def accounted(self, ids: Iterable[str]) -> dict[str, QueueEntry]:
+        """Of jobs that the controller has forgotten. Empty if the site keeps no accounts."""
+        argv = ["sacct", "--noheader", "--parsable2", "--allocations", f"--jobs={','.join(ids)}"]
+        try:
+            return _by_name(self.call(*argv, "--format=JobName,JobID,State"))
+        except ToolError:
+            return {}
+
+    def cancel(self, name: str) -> None:
+        """By name, which also finds a job whose number never reached us. The name has a random part."""
+        self.call("scancel", f"--user={os.getuid()}", f"--name={name}")
+
+
+def _by_name(listing: str) -> dict[str, QueueEntry]:
+    found: dict[str, QueueEntry] = {}
+    for name, number, state, *reason in (line.split("|", 3) for line in listing.splitlines() if line.count("|") >= 2):
+        status, other = QueueEntry(number, state.partition(" ")[0], "".join(reason)), found.get(name)
+        if other is None or (other.ended and (not status.ended or other.state == "COMPLETED")):
+            found[name] = status
+    return found

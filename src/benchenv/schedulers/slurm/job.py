@@ -1,0 +1,116 @@
+"""A batch job, and the state that is kept of it on disk so that a later call can take it over."""
+
+import re
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from benchenv.base.errors import InputError
+from benchenv.base.files import read_bytes, write_atomically
+from benchenv.schedulers.protocol import JOBS_FOLDER, JobStatus
+
+_STATE_FILE = "state.json"
+
+
+class JobEnding(msgspec.Struct, frozen=True):
+    #: Slurm's word, or REFUSED or UNKNOWN.
+    state: str
+    #: The cause, unless the script came to its end.
+    cause: str = ""
+    detail: str = ""
+
+
+class JobState(msgspec.Struct):
+    #: The job's name in Slurm. It is unique, and is saved before sbatch is called.
+    name: str
+    submitted: float
+    id: str | None = None
+    #: Whether it was made to wait for other jobs, which is no time spent pending.
+    chained: bool = False
+    in_allocation: bool = False
+    ending: JobEnding | None = None
+
+
+@dataclass(eq=False)
+class BatchJob:
+    label: str
+    folder: Path
+    #: For sbatch, without those that every job gets.
+    options: Sequence[str] = ()
+    #: Makes the script from the job's name and its #SBATCH options.
+    script: Callable[[str, Sequence[str]], str] = lambda name, options: ""
+    env: Mapping[str, str] = field(default_factory=dict)
+    #: The jobs that must end first.
+    after: Sequence["BatchJob"] = ()
+    state: JobState | None = None
+
+    def __post_init__(self) -> None:
+        file = self.folder / _STATE_FILE
+        try:
+            self.state = msgspec.json.decode(read_bytes(file, 2**20), type=JobState) if file.exists() else None
+        except msgspec.DecodeError as error:
+            raise InputError(f"the job's state cannot be read: {error}", place=str(file)) from None
+
+    @property
+    def live(self) -> bool:
+        return self.state is not None and self.state.ending is None
+
+    @property
+    def file(self) -> Path:
+        return self.folder / "job.sh"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "job.log"
+
+    @property
+    def marks(self) -> Path:
+        """The folder that the script makes when it starts, and in which it leaves `done`."""
+        return self.folder / f"started.{self.state.name if self.state else ''}"
+
+    def all_options(self, name: str) -> list[str]:
+        # A job that Slurm starts again after a node failure would hide that failure.
+        common = [f"--job-name={name}", f"--chdir={self.folder}", f"--output={self.log.name}", "--open-mode=append"]
+        return [*common, "--no-requeue", "--export=ALL", *self.options]
+
+    def text(self, name: str) -> str:
+        return self.script(name, [directive(option) for option in self.all_options(name)])
+
+    def begin(self, now: float) -> JobState:
+        """Write the script and the state of a new submission."""
+        state = JobState(f"benchenv-{uuid.uuid4().hex[:12]}", now)
+        if self.state and self.log.exists():
+            self.log.rename(self.log.with_suffix(f".{self.state.name}.log"))
+        write_atomically(self.file, self.text(state.name), executable=True)
+        self.save(state)
+        return state
+
+    def save(self, state: JobState) -> None:
+        self.state = state
+        write_atomically(self.folder / _STATE_FILE, msgspec.json.encode(state))
+
+
+def job_status(job: BatchJob) -> JobStatus:
+    ending = job.state.ending if job.state and job.state.ending else JobEnding("SUBMITTED" if job.state else "UNKNOWN")
+    number = job.state.id if job.state else None
+    return JobStatus(ending.state, ending.cause, ending.detail, number, job.file if job.state else None, job.log)
+
+
+def stored_jobs(out: Path) -> list[BatchJob]:
+    return [BatchJob(file.parent.name, file.parent) for file in sorted(out.glob(f"{JOBS_FOLDER}/*/{_STATE_FILE}"))]
+
+
+def directive(option: str) -> str:
+    """sbatch splits a #SBATCH line at blanks, and reads quotes and backslashes."""
+    return option if re.fullmatch(r"[^\s'\"\\#]+", option) else '"' + re.sub(r'(["\\])', r"\\\1", option) + '"'
+
+
+def require_usable_folder(out: Path) -> None:
+    """Slurm expands these in the name of a job's output, and a #SBATCH line cannot hold a line break."""
+    if re.search(r"[%\\\n\r]", str(out)):
+        raise InputError(
+            f"Slurm cannot write to {str(out)!r}, which has %, \\ or a line break", fix="Choose another --out."
+        )

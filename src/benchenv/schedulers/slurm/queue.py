@@ -1,0 +1,192 @@
+"""Submit jobs, watch them to their end, and cancel them when interrupted."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+
+from benchenv.base.errors import ToolError
+from benchenv.config import Slurm
+from benchenv.schedulers.protocol import INTERRUPTED
+from benchenv.schedulers.slurm.commands import QueueEntry, Refused, SlurmCommands
+from benchenv.schedulers.slurm.endings import ending_of, is_hopeless
+from benchenv.schedulers.slurm.job import BatchJob, JobEnding, JobState
+
+# A job that ends well says so in a file. So the controller can be asked seldom, and less often as time passes.
+_GLANCE_SECONDS = 0.2
+_FIRST_POLL_SECONDS = 2.0
+_LAST_POLL_SECONDS = 30.0
+_BACKOFF = 1.2
+# A network file system can show a job's last files this much later than Slurm shows its end.
+_LAG_SECONDS = 60.0
+_CANCEL_SECONDS = 10.0
+
+
+@dataclass
+class Queue:
+    commands: SlurmCommands
+    settings: Slurm
+    #: Is called when a job gets its number, and when it has ended.
+    changed: Callable[[BatchJob], None]
+    #: Is given a line for the user whenever the state of the queue changes.
+    notify: Callable[[str], None]
+    #: The jobs that are not submitted yet, and those that are. Both keep their order.
+    _waiting: dict[BatchJob, None] = field(default_factory=dict)
+    _live: dict[BatchJob, None] = field(default_factory=dict)
+    #: When each job was first seen able to start, and first seen ended without its mark.
+    _eligible: dict[BatchJob, float] = field(default_factory=dict)
+    _overdue: dict[BatchJob, float] = field(default_factory=dict)
+    _away_since: float | None = None
+    _next_submission: float = 0.0
+    _last_notice: str = ""
+
+    def run(self, jobs: Sequence[BatchJob], *, detach: bool = False) -> Iterator[None]:
+        """Submit and watch jobs, and take over those in the queue. Yields whenever something may have changed."""
+        self._live = dict.fromkeys(job for job in jobs if job.live)
+        self._waiting = dict.fromkeys(job for job in jobs if not job.live)
+        if self._live:
+            self._poll()
+        interval = _FIRST_POLL_SECONDS
+        next_poll = time.monotonic() + interval
+        while (self._waiting or self._live) and not self._given_up():
+            for job in [job for job in self._live if (job.marks / "done").exists()]:
+                self._end(job, JobEnding("COMPLETED"))
+            yield from self._submit_ready(detach)
+            if detach and not self._waiting:
+                break
+            if self._live and time.monotonic() >= next_poll:
+                self._poll()
+                interval = min(interval * _BACKOFF, _LAST_POLL_SECONDS)
+                next_poll = time.monotonic() + interval
+            yield
+            time.sleep(_GLANCE_SECONDS if self._waiting or self._live else 0)
+        yield
+
+    def _submit_ready(self, detach: bool) -> Iterator[None]:
+        """Detached jobs are chained by dependency, so that Slurm enforces max_jobs."""
+        limit = self.settings.max_jobs
+        for job in list(self._waiting):
+            if time.monotonic() < self._next_submission or (not detach and len(self._live) >= limit):
+                return
+            earlier = [each for each in job.after if each in self._waiting or each in self._live]
+            if detach and not any(each in self._waiting for each in earlier):
+                self._submit(job, [*earlier, *islice(reversed(self._live), limit - 1, limit)])
+                yield
+            elif not (detach or earlier):
+                self._submit(job, [])
+                yield
+
+    def _submit(self, job: BatchJob, after: Sequence[BatchJob]) -> None:
+        # A second try keeps its name: the first may have arrived though its answer did not.
+        state = job.state if job.state and job.live else job.begin(time.time())
+        numbers = dict.fromkeys(each.state.id for each in after if each.state and each.state.id)
+        options = [*job.all_options(state.name), *([f"--dependency=afterany:{':'.join(numbers)}"] if numbers else [])]
+        try:
+            state.id, state.chained = self.commands.submit(options, job.file, job.env), bool(numbers)
+        except Refused as error:
+            if self._live and "MaxSubmitJob" in error.cause:
+                self._next_submission = time.monotonic() + _LAST_POLL_SECONDS
+            else:
+                self._end(job, JobEnding("REFUSED", "job-refused", error.cause))
+            return
+        except ToolError as error:
+            self._next_submission = time.monotonic() + _FIRST_POLL_SECONDS
+            self._away(error)
+            return
+        self._away_since, state.submitted = None, time.time()
+        job.save(state)
+        self._live[job] = self._waiting.pop(job)
+        self.changed(job)
+        self._say(f"submitted job {state.id}: {job.label}")
+
+    def _poll(self) -> None:
+        states = {job: job.state for job in self._live if job.state}
+        try:
+            found = self.commands.statuses(state.name for state in states.values())
+        except ToolError as error:
+            self._away(error)
+            return
+        self._away_since = None
+        forgotten = [
+            s.id for job, s in states.items() if s.id and s.name not in found and not (job.marks / "done").exists()
+        ]
+        found = (self.commands.accounted(forgotten) if forgotten else {}) | found
+        for job, state in states.items():
+            self._update(job, state, found.get(state.name))
+        live = [found[state.name] for job, state in states.items() if job in self._live and state.name in found]
+        words = Counter(each.state.lower() + (f" ({each.reason})" if each.state == "PENDING" else "") for each in live)
+        if words:
+            self._say("jobs: " + ", ".join(f"{number} {word}" for word, number in sorted(words.items())))
+
+    def _update(self, job: BatchJob, state: JobState, status: QueueEntry | None) -> None:
+        if status and not state.id:
+            state.id = status.id
+            job.save(state)
+            self.changed(job)
+        if status is None and not state.id and not job.marks.exists():
+            # The call that began it was killed before sbatch was through.
+            self._waiting = {job: self._live.pop(job), **self._waiting}
+        elif status is None or status.ended:
+            lag = time.monotonic() - self._overdue.setdefault(job, time.monotonic())
+            if not (
+                status and status.state == "COMPLETED" and lag < _LAG_SECONDS and not (job.marks / "done").exists()
+            ):
+                self._end(job, ending_of(job, status))
+        elif status.state == "PENDING" and status.reason != "Dependency":
+            waited = time.time() - self._eligible.setdefault(job, time.time() if state.chained else state.submitted)
+            if is_hopeless(status):
+                self._withdraw(job, "job-cannot-start", f"job {state.id} can never start: {status.reason}")
+            elif waited > self.settings.queue_timeout:
+                detail = f"job {state.id} was still pending after {self.settings.queue_timeout:g} s: {status.reason}"
+                self._withdraw(job, "queue-timeout", detail)
+
+    def _withdraw(self, job: BatchJob, cause: str, detail: str) -> None:
+        with suppress(ToolError):
+            self.commands.cancel(job.state.name if job.state else "")
+            self._end(job, JobEnding("CANCELLED", cause, detail))
+
+    def _end(self, job: BatchJob, ending: JobEnding) -> None:
+        self._waiting.pop(job, None)
+        self._live.pop(job, None)
+        if job.state:
+            job.state.ending = ending
+            # `changed` writes results for the steps that the ending has failed. They must be on disk before it is.
+            self.changed(job)
+            job.save(job.state)
+
+    def cancel_all(self) -> None:
+        states = {job: job.state for job in [*self._live, *self._waiting] if job.state and job.live}
+        if not states:
+            return
+        self._say(f"cancelling {', '.join(f'job {state.id or state.name}' for state in states.values())}")
+        try:
+            for state in reversed(states.values()):
+                self.commands.cancel(state.name)
+        except ToolError as error:
+            self._say(f"the jobs may still be running: {error.cause}")
+            return
+        deadline = time.monotonic() + _CANCEL_SECONDS
+        with suppress(ToolError, KeyboardInterrupt):
+            while time.monotonic() < deadline:
+                if all(each.ended for each in self.commands.statuses(s.name for s in states.values()).values()):
+                    break
+                time.sleep(1)
+        for job in states:
+            self._end(job, JobEnding("CANCELLED", INTERRUPTED))
+
+    def _away(self, error: ToolError) -> None:
+        self._away_since = self._away_since or time.monotonic()
+        self._say(f"waiting for Slurm: {error.cause}")
+
+    def _given_up(self) -> bool:
+        gone = self._away_since is not None and time.monotonic() - self._away_since > self.settings.controller_timeout
+        if gone:
+            self._say("Slurm does not answer. The jobs are left as they are, and --resume takes them over.")
+        return gone
+
+    def _say(self, text: str) -> None:
+        if text != self._last_notice:
+            self.notify(text)
+        self._last_notice = text

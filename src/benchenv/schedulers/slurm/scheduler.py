@@ -1,0 +1,161 @@
+"""Slurm as a Scheduler: turn job requests into batch jobs, and what becomes of them into events."""
+
+from collections import deque
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from benchenv.base.errors import InputError
+from benchenv.base.files import write_atomically
+from benchenv.config import Slurm
+from benchenv.schedulers.protocol import (
+    NODE_SCRIPT,
+    Cluster,
+    Event,
+    JobEnded,
+    JobQueued,
+    JobRequest,
+    Notice,
+    Step,
+    StepCutOff,
+    StepEnded,
+    StepResult,
+)
+from benchenv.schedulers.slurm.allocation import run_in_allocation
+from benchenv.schedulers.slurm.commands import SlurmCommands
+from benchenv.schedulers.slurm.endings import FAILURES
+from benchenv.schedulers.slurm.job import BatchJob, directive, job_status, require_usable_folder
+from benchenv.schedulers.slurm.nodes import list_nodes
+from benchenv.schedulers.slurm.queue import Queue
+from benchenv.schedulers.slurm.script import job_script, lanes_of, node_script_of, sbatch_options
+
+
+class SlurmScheduler:
+    name = "slurm"
+
+    def __init__(self, settings: Slurm, env: Mapping[str, str]) -> None:
+        self._settings = settings
+        self._commands = SlurmCommands(env)
+        self._cluster: Cluster | None = None
+        self._requests: dict[BatchJob, JobRequest] = {}
+        #: The notices and the changed jobs of which the caller has had no events yet.
+        self._news: deque[Notice | BatchJob] = deque()
+        self._queue = Queue(self._commands, settings, self._changed, lambda text: self._news.append(Notice(text)))
+        self._work: Generator[None, None, None] | None = None
+
+    def list_nodes(self) -> Cluster:
+        self._cluster = self._cluster or list_nodes(self._commands, self._settings)
+        return self._cluster
+
+    def require_usable(self, out: Path, *, detach: bool = False, dry_run: bool = False) -> None:
+        allocation = self.list_nodes().allocation
+        if not dry_run:
+            self._commands.require("srun" if allocation else "sbatch")
+        require_usable_folder(out)
+        if detach and allocation:
+            cause = "only jobs that are submitted can be left running"
+            raise InputError(cause, place="--detach", fix="Add --submit to leave this allocation.")
+
+    def scripts(self, job: JobRequest) -> Iterator[str]:
+        yield self._with_steps(BatchJob(job.label, job.folder), job, job.steps).text("benchenv-dry-run")
+
+    def run_jobs(self, jobs: Sequence[JobRequest], *, detach: bool = False) -> Iterator[Event]:
+        self._requests = {BatchJob(each.label, each.folder, env=each.env): each for each in jobs}
+        pending: dict[JobRequest, BatchJob] = {}
+        for job, request in self._requests.items():
+            if job.live:
+                yield JobQueued(request, job_status(job))
+            else:
+                yield from _cut_off_steps(job, request)
+                if not (steps := [step for step in request.steps if step.result() is None]):
+                    yield from _ended(job, request)
+                    continue
+                self._prepare(job, request, steps)
+            job.after = [pending[each] for each in request.after if each in pending]
+            pending[request] = job
+        self._work = self._run(list(pending.values()), detach)
+        for _ in self._work:
+            yield from self._events()
+
+    def cancel(self) -> Iterator[Event]:
+        if self._work:
+            self._work.close()
+        self._queue.cancel_all()
+        yield from self._events()
+
+    def _run(self, jobs: Sequence[BatchJob], detach: bool) -> Generator[None, None, None]:
+        """Inside an allocation nothing is submitted, but for builds, which have a partition of their own."""
+        allocation = self.list_nodes().allocation
+        here = [job for job in jobs if allocation and not (job.live or self._requests[job].is_build)]
+        submitted = [job for job in jobs if job not in here]
+        yield from run_in_allocation(here, allocation or "", self._changed)
+        yield from self._queue.run(submitted, detach=detach)
+
+    def _prepare(self, job: BatchJob, request: JobRequest, steps: Sequence[Step]) -> None:
+        """Write the files that the steps need, and give the job its script."""
+        self._with_steps(job, request, steps)
+        if not request.is_build:
+            for step in steps:
+                step.prepare(list(map(directive, sbatch_options(request, [step], self._settings))))
+            if not node_script_of(request).exists():
+                write_atomically(node_script_of(request), NODE_SCRIPT.read_bytes(), executable=True)
+
+    def _with_steps(self, job: BatchJob, request: JobRequest, steps: Sequence[Step]) -> BatchJob:
+        in_allocation = bool(self.list_nodes().allocation) and not request.is_build
+        job.options = sbatch_options(request, steps, self._settings)
+        job.script = partial(job_script, request, steps, self._settings, in_allocation)
+        return job
+
+    def _changed(self, job: BatchJob) -> None:
+        _fail_steps(job, self._requests[job])
+        self._news.append(job)
+
+    def _events(self) -> Iterator[Event]:
+        while self._news:
+            news = self._news.popleft()
+            if isinstance(news, Notice):
+                yield news
+            elif news.live:
+                yield JobQueued(self._requests[news], job_status(news))
+            elif news not in self._news:
+                yield from _cut_off_steps(news, self._requests[news])
+                yield from _ended(news, self._requests[news])
+
+
+def _ended(job: BatchJob, request: JobRequest) -> Iterator[Event]:
+    for step in request.steps:
+        if result := step.result():
+            yield StepEnded(step, result, job.folder / result.nodes)
+    yield JobEnded(request, job_status(job))
+
+
+def _cut_off_steps(job: BatchJob, request: JobRequest) -> Iterator[StepCutOff]:
+    if not (state := job.state):
+        return
+    for lane in lanes_of(request, request.steps):
+        results = {step: step.result() for step in lane}
+        since = max((result.ended for result in results.values() if result), default=0)
+        for step in [step for step in lane if results[step] is None and step.log.exists()][:1]:
+            yield StepCutOff(step, job.folder / f"nodes.{state.name}.txt", since, state.id or "")
+
+
+def _fail_steps(job: BatchJob, request: JobRequest) -> None:
+    """A job that failed fails the step that was under way, or the next one. If its script failed at once, all."""
+    state, lanes = job.state, lanes_of(request, request.steps)
+    if not (state and state.ending and state.ending.cause in FAILURES):
+        return
+    cause, detail = state.ending.cause, state.ending.detail
+    # Slurm does not say which of several hosts has lost its node or its memory, and a healthy one must not fail.
+    for lane in lanes if len(lanes) == 1 or cause in ("time-limit", "job-failed") else ():
+        results = {step: step.result() for step in lane}
+        unfinished = [step for step in lane if results[step] is None]
+        begun = any(step.log.exists() for step, result in results.items() if result is None or result.job == state.id)
+        failure = StepResult(None, job=state.id or "", nodes=f"nodes.{state.name}.txt", cause=cause, detail=detail)
+        for step in unfinished if cause == "job-failed" and not begun else unfinished[:1]:
+            step.save_result(failure)
+        # Slurm takes a while to notice a dead node, and meanwhile the steps fail one by one.
+        for step, result in results.items() if cause == "node-failure" else ():
+            if result and result.exit_status and result.job == state.id:
+                step.save_result(replace(result, cause=cause, detail=detail))

@@ -1,0 +1,85 @@
+"""The sbatch options and the script of a job."""
+
+import math
+import shlex
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from benchenv.base import shell
+from benchenv.base.groups import grouped
+from benchenv.base.srun import srun
+from benchenv.base.templates import template
+from benchenv.config import Slurm
+from benchenv.schedulers.protocol import NODE_SCRIPT, JobRequest, Step
+
+# For loading modules, pulling an image and looking at the nodes.
+_SPARE_MINUTES = 5
+_SPARE_SECONDS_EACH = 15
+
+
+def sbatch_options(job: JobRequest, steps: Sequence[Step], settings: Slurm) -> list[str]:
+    """For a job that runs `steps`. GPUs are asked for by node, because each rank must see all those of its node."""
+    resources = job.resources
+    options = [f"--partition={resources.partition}"] if resources.partition else []
+    keys = ("account",) if job.is_build else ("account", "qos", "reservation", "constraint")
+    options += [f"--{key}={value}" for key in keys if (value := getattr(settings, key))]
+    if job.is_build:
+        options += ["--nodes=1", "--ntasks=1", f"--cpus-per-task={resources.cpus}", f"--time={resources.minutes}"]
+        return [*options, *settings.build_options]
+    lanes = lanes_of(job, steps)
+    hosts = [host for lane in lanes for host in lane[0].hosts]
+    options += [f"--nodelist={','.join(hosts)}"] if hosts else []
+    options.append(f"--nodes={len(lanes) if job.hosts_in_parallel else resources.nodes}")
+    options.append(f"--ntasks-per-node={max(step.tasks_per_node for step in steps)}")
+    # A node that dies must not take the runs of the others with it.
+    options += ["--no-kill"] if len(lanes) > 1 else []
+    if resources.counts_gpus and any(step.uses_gpus for step in steps):
+        options.append(f"--gpus-per-node={f'{settings.gpu_type}:' if settings.gpu_type else ''}{resources.gpus}")
+    seconds = max(sum((step.timeout or 0) + _SPARE_SECONDS_EACH for step in lane) for lane in lanes)
+    minutes = math.ceil(seconds / 60) + _SPARE_MINUTES
+    return [*options, f"--time={settings.time or min(minutes, resources.minutes or minutes)}", *settings.options]
+
+
+def job_script(
+    job: JobRequest, steps: Sequence[Step], settings: Slurm, in_allocation: bool, name: str, directives: Sequence[str]
+) -> str:
+    """`name` is the job's name in Slurm."""
+    lanes = lanes_of(job, steps)
+    nodes = len(lanes) if job.hosts_in_parallel else job.resources.nodes
+    hosts = [host for lane in lanes for host in lane[0].hosts]
+    setups = list(dict.fromkeys(step.environment.setup for step in steps))
+    return _template()(
+        purpose=shell.comment(f"Runs {job.label}."),
+        name=name,
+        directives=[] if in_allocation else directives,
+        folder=job.folder,
+        node_script=None if job.is_build else node_script_of(job),
+        setups=setups,
+        timeout=f"{steps[0].timeout or 0:.3f}".rstrip("0").rstrip("."),
+        patience=math.ceil(settings.controller_timeout),
+        watch=any(step.uses_gpus for step in steps),
+        nodes=nodes,
+        on_each_node=srun(nodes, 1, "none", hosts if in_allocation else ()),
+        in_allocation=in_allocation,
+        lanes=[[(step, setups.index(step.environment.setup) + 1) for step in lane] for lane in lanes],
+        firsts={step.libraries_file: step for step in reversed(steps) if step.libraries_file},
+    )
+
+
+def node_script_of(job: JobRequest) -> Path:
+    """Where node.sh is copied to. The nodes see the results folder, and may not see benchenv."""
+    return job.folder.with_name(NODE_SCRIPT.name)
+
+
+def lanes_of(job: JobRequest, steps: Sequence[Step]) -> list[list[Step]]:
+    """The steps in lists that run at the same time."""
+    lanes = grouped((step.hosts if job.hosts_in_parallel else None, step) for step in steps)
+    return list(lanes.values())
+
+
+@cache
+def _template() -> Callable[..., str]:
+    filters: dict[str, Any] = {"quote": lambda value: shlex.quote(str(value)), "join_words": shlex.join}
+    return template(Path(__file__).parent / "job.sh.j2", filters)

@@ -1,0 +1,1 @@
+"""Set a site up: its first config, what it lacks, its catalog overlay, and schemas for its editors."""
