@@ -15,6 +15,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 import yaml
+from typing_extensions import Doc
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import absolute, read_text
@@ -100,7 +101,10 @@ def _is_null(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and node.tag.endswith(":null")
 
 
-def without_none(hint: Any) -> Any:
+def plain_type(hint: Any) -> Any:
+    """The type of a field without its Doc, and without `| None`."""
+    if isinstance((args := typing.get_args(hint)) and args[-1], Doc):
+        hint = Annotated[args[:-1]] if len(args) > 2 else args[0]
     if typing.get_origin(hint) in (typing.Union, types.UnionType):
         return next(arg for arg in typing.get_args(hint) if arg is not type(None))
     return hint
@@ -113,7 +117,7 @@ def is_struct(hint: Any) -> bool:
 @cache
 def _kind(hint: Any) -> tuple[str, Any, tuple[Any, ...]]:
     """How a type is read, with the type itself and its arguments. Taking one apart is slow, so it is done once."""
-    hint = without_none(hint)
+    hint = plain_type(hint)
     origin, args = typing.get_origin(hint), typing.get_args(hint)
     if origin is Annotated and isinstance(args[1], str):
         return args[1], hint, args
@@ -196,7 +200,7 @@ class _Reader:
         for text, (name, value) in ({} if _is_null(node) else self.entries(node, key, fold=True)).items():
             if text not in fields:
                 raise InputError(f"unknown key {text!r}", place=self.place(name, key), fix=_key_hint(text, fields))
-            if not _is_null(value) or is_struct(without_none(fields[text].type)):
+            if not _is_null(value) or is_struct(plain_type(fields[text].type)):
                 values[text] = self.read(value, fields[text].type, f"{key}.{text}".lstrip("."))
         for field in fields.values():
             if field.required and field.name not in values:
@@ -249,7 +253,7 @@ def _expected(hint: Any) -> str:
 
 def _key_hint(typed: str, fields: dict[str, msgspec.structs.FieldInfo]) -> str:
     for field in fields.values():
-        section = without_none(field.type)
+        section = plain_type(field.type)
         if is_struct(section) and typed in section.__struct_fields__:
             return f"It belongs under '{field.name}:'."
     return suggest(typed, fields)

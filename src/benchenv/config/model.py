@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
+from typing_extensions import Doc
 
 from benchenv.base import yamlfile
 from benchenv.base.errors import InputError
@@ -57,8 +58,7 @@ class CellPattern(Struct, frozen=True):
 
 class Matrix(Struct, frozen=True):
     suites: tuple[Text, ...] = ()
-    #: By suite. A suite that has none gets its usual version for each toolchain.
-    versions: dict[Text, tuple[Text, ...]] = {}
+    versions: Annotated[dict[Text, tuple[Text, ...]], Doc("By suite. Default: the toolchain's usual one.")] = {}
     toolchains: tuple[Text, ...] = ()
     accelerators: tuple[Text, ...] = ()
     gpu_archs: tuple[Text, ...] = ()
@@ -77,20 +77,16 @@ class InstallEntry(Struct, frozen=True):
     """An install that benchenv did not build."""
 
     prefix: Path | None = None
-    #: Modules to load in order. The last is the one under test.
-    module: Words = ()
+    module: Annotated[Words, Doc("Modules to load in order. The last is the one under test.")] = ()
     mpiexec: ProgramName | None = None
-    #: Test only this suite's binaries.
-    suite: Text | None = None
-    #: A container image: a file, a folder, or a name in a registry. The other keys go with it.
-    image: Image | None = None
+    suite: Annotated[Text | None, Doc("Test only this suite's binaries.")] = None
+    image: Annotated[Image | None, Doc("A container image: a file, a folder, or a name in a registry.")] = None
     runtime: Literal["pyxis", "apptainer"] | None = None
     path: str | None = None
     mounts: tuple[str, ...] = ()
     options: Words = ()
     accel: Accel | None = None
-    #: Instead of a prefix: a spec that matches one of Spack's installs.
-    spec: str | None = None
+    spec: Annotated[str | None, Doc("Instead of a prefix: a spec that matches one of Spack's installs.")] = None
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.prefix, self.module, self.image, self.spec))) != 1:
@@ -102,29 +98,27 @@ class InstallEntry(Struct, frozen=True):
 class RunOptions(Struct, frozen=True):
     profile: Profile = "smoke"
     benchmarks: tuple[Text, ...] = ()
-    #: Replaces the benchmarks' default options.
-    args: Words | None = None
+    args: Annotated[Words | None, Doc("Replaces the benchmarks' default options.")] = None
     ranks: _Ranks | None = None
     repeat: _Repeat = 1
     timeout: Seconds = 120.0
     env: dict[Variable, str] = {}
-    #: Each number is a job. By default a cluster gets 1 and 2.
-    nodes: tuple[_Nodes, ...] = ()
+    nodes: Annotated[tuple[_Nodes, ...], Doc("Each number is a job. By default a cluster gets 1 and 2.")] = ()
     gpus_per_node: _Gpus | None = None
-    #: Whether nccl-tests and rccl-tests get a process for each GPU, or one that drives all the GPUs of its node.
-    task_per: Literal["gpu", "node"] = "gpu"
+    task_per: Annotated[Literal["gpu", "node"], Doc("nccl-tests' processes: one for each GPU or node.")] = "gpu"
     each_node: bool = False
     launcher: Literal["mpiexec", "srun"] | None = None
     pmi: SlurmName | None = None
-    #: The network that NCCL or RCCL must use between nodes.
-    transport: _Transport | None = None
-    #: A preset of variables for NCCL and RCCL, and those of its variables that are not to be set.
-    fabric: Text | None = None
+    transport: Annotated[_Transport | None, Doc("The network that NCCL or RCCL must use between nodes.")] = None
+    fabric: Annotated[Text | None, Doc("A preset of variables for NCCL and RCCL. `unset` leaves some of them out.")] = (
+        None
+    )
     unset: tuple[Variable, ...] = ()
-    #: Each entry gives every combination of its variables' values. The default setting is always run too.
-    sweep: tuple[dict[Variable, tuple[str, ...]], ...] = ()
-    #: Whether repeats take turns between installs.
-    interleave: bool = True
+    sweep: Annotated[
+        tuple[dict[Variable, tuple[str, ...]], ...],
+        Doc("Each entry gives every combination of its variables' values."),
+    ] = ()
+    interleave: Annotated[bool, Doc("Whether repeats take turns between installs.")] = True
     tuner: ProgramName | None = None
     tuner_config: Path | None = None
 
@@ -153,8 +147,7 @@ class External(Struct, frozen=True):
 
     spec: _Spec
     prefix: Path
-    #: For a compiler, its programs by language: c, cxx and fortran.
-    compilers: dict[str, str] = {}
+    compilers: Annotated[dict[str, str], Doc("For a compiler, its programs by language: c, cxx and fortran.")] = {}
 
     @property
     def package(self) -> str:
@@ -164,25 +157,21 @@ class External(Struct, frozen=True):
 class Site(Struct, frozen=True):
     eb: ProgramName | None = None
     eb_args: Words = ()
-    #: Where EasyBuild builds and installs, in place of its own setting.
-    prefix: Path | None = None
+    prefix: Annotated[Path | None, Doc("Where EasyBuild builds and installs, in place of its own setting.")] = None
     robot_paths: tuple[Folder, ...] = ()
     sources: tuple[Folder, ...] = ()
     overlay: Path | None = None
     mpiexec: ProgramName | None = None
     mpiexec_args: Words = ()
     srun_args: Words = ()
-    #: For the host toolchain, where they cannot be found.
-    cuda: Folder | None = None
+    cuda: Annotated[Folder | None, Doc("For the host toolchain, where they cannot be found.")] = None
     nccl: Folder | None = None
     rocm: Folder | None = None
     rccl: Folder | None = None
     spack: ProgramName | None = None
     spack_externals: tuple[External, ...] = ()
-    #: The time limit of concretizing one cell.
-    spack_timeout: Seconds = 600.0
-    #: For fabric presets, where no module or toolchain states them.
-    versions: dict[Component, Number] = {}
+    spack_timeout: Annotated[Seconds, Doc("The time limit of concretizing one cell.")] = 600.0
+    versions: Annotated[dict[Component, Number], Doc("For fabric presets, where no module states them.")] = {}
 
     @property
     def source_folders(self) -> list[Path]:
@@ -190,10 +179,11 @@ class Site(Struct, frozen=True):
 
 
 class Ci(Struct, frozen=True):
-    #: By accelerator: the labels or tags of the runners.
-    runners: dict[Accel, tuple[_Label, ...]] = {}
-    #: Those of the runner that builds, if that is another one. It must share the install prefix with them.
-    build_runner: tuple[_Label, ...] = ()
+    runners: Annotated[dict[Accel, tuple[_Label, ...]], Doc("By accelerator: the labels or tags of the runners.")] = {}
+    build_runner: Annotated[
+        tuple[_Label, ...],
+        Doc("The labels of a runner that builds for the others."),
+    ] = ()
 
     def __post_init__(self) -> None:
         if not all(self.runners.values()):
@@ -205,12 +195,10 @@ class Config(Struct, frozen=True):
     installs: tuple[InstallEntry, ...] = ()
     run: RunOptions = RunOptions()
     site: Site = Site()
-    #: Runs go through Slurm if this is there, or if they need it.
-    slurm: Slurm | None = None
+    slurm: Annotated[Slurm | None, Doc("Runs go through Slurm if this is there, or if they need it.")] = None
     thresholds: tuple[Threshold, ...] = ()
     baseline: Path | None = None
-    #: For the baseline, and for each threshold that has none.
-    tolerance: Text | None = None
+    tolerance: Annotated[Text | None, Doc("For the baseline, and for each threshold that has none.")] = None
     ci: Ci = Ci()
 
     def __post_init__(self) -> None:

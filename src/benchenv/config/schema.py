@@ -1,13 +1,12 @@
 """A JSON Schema of `benchenv.yaml`, for editors. It accepts the spellings that the loader accepts."""
 
-import inspect
-import re
 import typing
 from typing import Annotated, Any, Literal
 
 import msgspec
+from typing_extensions import Doc
 
-from benchenv.base.yamlfile import Words, is_struct, without_none
+from benchenv.base.yamlfile import Words, is_struct, plain_type
 from benchenv.catalog import Catalog
 from benchenv.catalog.fabrics import load_fabrics
 from benchenv.catalog.gpus import ACCELS
@@ -43,7 +42,7 @@ def config_schema(catalog: Catalog) -> dict[str, Any]:
 
 
 def _schema(hint: Any, key: str, examples: dict[str, list[str]], definitions: dict[str, Any]) -> dict[str, Any]:
-    hint = without_none(hint)
+    hint = plain_type(hint)
     origin, args = typing.get_origin(hint), typing.get_args(hint)
     if hint == Words:
         return {"type": [*_TEXT, "array"], "items": {"type": _TEXT}}
@@ -72,13 +71,13 @@ def _schema(hint: Any, key: str, examples: dict[str, list[str]], definitions: di
 
 
 def _struct(model: Any, examples: dict[str, list[str]], definitions: dict[str, Any]) -> dict[str, Any]:
-    comments = {name: text for text, name in re.findall(r"#: (.*)\n +(\w+):", inspect.getsource(model))}
     fields = msgspec.structs.fields(model)
-    properties = {}
+    properties: dict[str, Any] = {}
     for field in fields:
         own = _schema(field.type, field.name, examples, definitions)
         properties[field.name] = {"anyOf": [*own.get("anyOf", [own]), {"type": "null"}]}
-        properties[field.name] |= {"description": comments[field.name]} if field.name in comments else {}
+        for doc in (each for each in typing.get_args(field.type) if isinstance(each, Doc)):
+            properties[field.name]["description"] = doc.documentation
     required = [field.name for field in fields if field.required]
     return {
         "type": "object",

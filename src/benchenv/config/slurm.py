@@ -4,6 +4,7 @@ import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from typing_extensions import Doc
 
 from benchenv.base.errors import InputError
 from benchenv.base.yamlfile import Text, Words
@@ -30,24 +31,24 @@ class Slurm(Struct, frozen=True):
     reservation: SlurmName | None = None
     constraint: _Expression | None = None
     gpu_type: SlurmName | None = None
-    #: The nodes to choose from.
-    nodelist: _Expression | None = None
-    #: More options for sbatch.
-    options: Words = ()
-    #: By GPU architecture.
-    partitions: dict[Text, SlurmName] = {}
+    nodelist: Annotated[_Expression | None, Doc("The nodes to choose from.")] = None
+    options: Annotated[Words, Doc("More options for sbatch.")] = ()
+    partitions: Annotated[dict[Text, SlurmName], Doc("By GPU architecture.")] = {}
     time: _Time | None = None
-    #: Builds go to this partition, with these options in place of `options`.
-    build_partition: SlurmName | None = None
+    build_partition: Annotated[
+        SlurmName | None, Doc("Builds go to this partition, with these options in place of `options`.")
+    ] = None
     build_options: Words = ()
     max_jobs: _Jobs = 4
-    #: How long a job may be pending, and how long the controller may be silent.
-    queue_timeout: Seconds = 3600.0
+    queue_timeout: Annotated[
+        Seconds, Doc("How long a job may be pending, and how long the controller may be silent.")
+    ] = 3600.0
     controller_timeout: Seconds = 600.0
-    #: Submit jobs even from inside an allocation.
-    submit: bool = False
-    #: With each_node, the most jobs for one install. If there are more nodes, several share each job.
-    max_node_jobs: _NodeJobs = 512
+    submit: Annotated[bool, Doc("Submit jobs even from inside an allocation.")] = False
+    max_node_jobs: Annotated[
+        _NodeJobs,
+        Doc("With each_node, the most jobs for one install. If there are more nodes, several share each job."),
+    ] = 512
 
     def __post_init__(self) -> None:
         for word in (*self.options, *self.build_options):

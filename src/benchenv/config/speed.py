@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from typing_extensions import Doc
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import names_part, place_of
@@ -17,16 +18,14 @@ _Count = Annotated[int, Meta(ge=1, description="a whole number above 0")]
 
 class Threshold(Struct, frozen=True):
     benchmark: Text
-    #: What is expected, in the metric's unit or with one of its own.
-    value: Text
+    value: Annotated[Text, Doc("What is expected, in the metric's unit or with one of its own.")]
     metric: Text | None = None
-    #: One size, or a range.
-    size: Text | None = None
-    #: Which of the sizes in a range must reach the value.
-    over: Literal["each", "mean", "best"] = "each"
+    size: Annotated[Text | None, Doc("One size, or a range.")] = None
+    over: Annotated[Literal["each", "mean", "best"], Doc("Which of the sizes in a range must reach the value.")] = (
+        "each"
+    )
     tolerance: Text | None = None
-    #: The keys below narrow the runs that it is for.
-    install: Text | None = None
+    install: Annotated[Text | None, Doc("The keys below narrow the runs that it is for.")] = None
     nodes: _Count | None = None
     ranks: _Count | None = None
     partition: Text | None = None
