@@ -85,7 +85,7 @@ def cases(folder):
         "benchenv plan 10,000": ([*plan, "--repeat", "10"], planned(10_000)),
         "reframe list 1,000": ([*reframe, "check1000.py", "--list"], lambda text: "Found 1000 check" in text),
         "benchenv --version": ([ours, "--version"], bool),
-        "benchenv --help": ([ours, "--help"], lambda text: "Commands:" in text),
+        "benchenv --help": ([ours, "--help"], lambda text: "Build and test:" in text),
         "reframe --version": ([theirs, "--version"], bool),
     }
 

@@ -5,8 +5,11 @@ import sysconfig
 import pytest
 from hypothesis import HealthCheck, settings
 from support import STATE, Result, require
+from support.releases import RELEASES, install_release
 
 from benchenv.cli import main
+
+pytest.register_assert_rewrite("support.scheduler_contract")
 
 settings.register_profile(
     "seeded",
@@ -73,3 +76,9 @@ def mvapich():
 def apptainer():
     require((STATE / "apptainer/bin/apptainer").exists(), "conda-forge's apptainer")
     return STATE / "apptainer/bin/apptainer"
+
+
+@pytest.fixture(scope="session", params=RELEASES)
+def release(request, tmp_path_factory):
+    """Each earlier release of benchenv."""
+    return install_release(request.param, tmp_path_factory.mktemp("release"))

@@ -25,6 +25,9 @@ jobs:
     steps:
       - run: apt-get update && apt-get install -y ca-certificates git
       - uses: actions/checkout@v4
+        with:
+          # The compatibility tests install earlier releases from the history.
+          fetch-depth: 0
       - run: git config --global --add safe.directory "$PWD" && .ci/run
 
   install:

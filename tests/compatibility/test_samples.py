@@ -8,6 +8,7 @@ import msgspec
 import pytest
 import yaml
 from support import ROOT, write
+from support.records import is_within
 
 from benchenv import InputError, Selection, load_config, load_record, render_report, verdict
 from benchenv.ci.jobs import ci_work
@@ -22,14 +23,6 @@ STORED = sorted(SAMPLES.glob("*.json"))
 
 def kind(path):
     return path.name.partition("-")[0]
-
-
-def is_within(old, new):
-    if isinstance(old, dict):
-        return all(key in new and is_within(value, new[key]) for key, value in old.items())
-    if isinstance(old, list):
-        return len(old) == len(new) and all(map(is_within, old, new))
-    return old == new
 
 
 def schema(name):

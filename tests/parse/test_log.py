@@ -10,7 +10,7 @@ from support import shared
 from support.logs import INFO, content, nccl, nccl_json, osu, rccl_csv
 
 from benchenv import InputError, diagnose, parse_log
-from benchenv.parse import parse_stream, reader, source
+from benchenv.parse import limits, parse_stream, source
 
 LOGS = pytest.mark.parametrize("text", [osu(), nccl()], ids=["osu", "nccl"])
 
@@ -295,7 +295,7 @@ def test_any_text_gives_rows_that_fit_their_table(pieces):
 
 
 def test_limits(monkeypatch):
-    monkeypatch.setattr(reader, "MAX_ROWS", 3)
+    monkeypatch.setattr(limits, "MAX_ROWS", 3)
     with pytest.raises(InputError, match=r"log: .* limit of 3 rows"):
         read(osu().encode())
     monkeypatch.setattr(source, "MAX_BYTES", 2**20)

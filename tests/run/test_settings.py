@@ -119,7 +119,7 @@ def test_a_preset_can_accept_several_networks(network, state):
         GPU_HOST,
         transport=" or ".join(load_fabrics()["pollara"].transport),
     )
-    run = dataclasses.replace(run, place=replace(run.place, nodes=2))
+    run = dataclasses.replace(run, resources=replace(run.resources, nodes=2))
     checks = judge(run, f"{INFO}Using network {network}\n{nccl()}").checks
     assert {check.name: check.state for check in checks}["transport"] == state
 

@@ -13,3 +13,12 @@ def run(status="passed", reason="", install="cell"):
 
 def record(builds=(), runs=(), command="test", finished="later", **more):
     return Record(1, "0.1.0", command, "now", HOST, finished, builds=tuple(builds), runs=tuple(runs), **more)
+
+
+def is_within(old, new):
+    """Whether the JSON value `new` holds all of `old`."""
+    if isinstance(old, dict):
+        return all(key in new and is_within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_within, old, new))
+    return old == new

@@ -109,7 +109,9 @@ class RunOptions(Struct, frozen=True):
     each_node: bool = False
     launcher: Literal["mpiexec", "srun"] | None = None
     pmi: SlurmName | None = None
-    transport: Annotated[_Transport | None, Doc("The network that NCCL or RCCL must use between nodes.")] = None
+    transport: Annotated[
+        _Transport | None, Doc("The network that NCCL or RCCL must use between nodes. `IB or Socket` accepts either.")
+    ] = None
     fabric: Annotated[Text | None, Doc("A preset of variables for NCCL and RCCL. `unset` leaves some of them out.")] = (
         None
     )

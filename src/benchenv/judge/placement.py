@@ -85,7 +85,7 @@ def _transport(spec: RunSpec, log: Log) -> CheckResult | None:
         return unconfirmed(f"{why}, so a fall back to sockets would not be seen")
     if not spec.transport:
         return None
-    wanted = tuple(spec.transport.casefold().split(" or "))
+    wanted = tuple(name.casefold() for name in spec.transports)
     if network.paths and not any(path.startswith("NET/") for path in network.paths):
         fits = any(path.casefold() in wanted for path in network.paths)
         used = " and ".join(network.paths)

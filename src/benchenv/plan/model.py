@@ -8,7 +8,8 @@ import msgspec
 
 from benchenv.base.errors import InputError
 from benchenv.base.groups import grouped
-from benchenv.base.names import unknown
+from benchenv.base.names import as_tuple, unknown
+from benchenv.base.yamlfile import split_words
 from benchenv.catalog import Catalog
 from benchenv.catalog.causes import Causes, load_causes
 from benchenv.catalog.cell import Cell
@@ -19,7 +20,15 @@ from benchenv.config.speed import SpeedLimits
 from benchenv.installs.contents import Contents
 from benchenv.installs.load import LoadedInstall
 from benchenv.plan.resources import cluster_resources, local_resources, partitions_for
-from benchenv.plan.runs import MAX_RUNS, RunSpec, benchmark_names, plan_runs, require_benchmarks, too_many_runs
+from benchenv.plan.runs import (
+    MAX_RUNS,
+    RunSpec,
+    benchmark_names,
+    plan_runs,
+    require_benchmarks,
+    require_usable_args,
+    too_many_runs,
+)
 from benchenv.plan.thresholds import not_judged
 from benchenv.record.model import Excluded, Host, Share
 from benchenv.record.privacy import Redactor
@@ -33,10 +42,16 @@ class AddedRun(msgspec.Struct, frozen=True):
     install: str
     benchmark: str
     #: The nodes to run on. With none, it gets the nodes that the plan's own runs get.
-    hosts: tuple[str, ...] = ()
+    hosts: Sequence[str] = ()
     #: In place of the plan's options and ranks.
-    args: tuple[str, ...] | None = None
+    args: Sequence[str] | None = None
     ranks: int | None = None
+
+    def __post_init__(self) -> None:
+        """One host stands for a list of one, and options in one string are split as a shell would split them."""
+        args = split_words(self.args, "args") if isinstance(self.args, str) else self.args
+        msgspec.structs.force_setattr(self, "hosts", as_tuple(self.hosts))
+        msgspec.structs.force_setattr(self, "args", None if args is None else tuple(args))
 
 
 @dataclass(frozen=True)
@@ -130,6 +145,7 @@ class Plan:
             ranks=added.ranks or self.options.ranks,
         )
         require_benchmarks(options.benchmarks, [contents])
+        require_usable_args(options, [contents])
         return [replace(spec, round=round) for spec in replace(plan, options=options).runs_of(contents)]
 
     def with_runs(self, cluster: Cluster | None) -> "Plan":

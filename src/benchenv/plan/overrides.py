@@ -11,7 +11,7 @@ from msgspec.structs import asdict, fields, replace
 from benchenv.base.errors import InputError
 from benchenv.base.files import absolute
 from benchenv.base.names import Name, split_names
-from benchenv.base.yamlfile import read_scalar, split_words
+from benchenv.base.yamlfile import plain_type, read_scalar, split_words
 from benchenv.catalog.values import Variable
 from benchenv.config import Config, InstallEntry, Matrix, RunOptions, Slurm, load_config
 from benchenv.config.model import find_config
@@ -79,7 +79,7 @@ def _refuse(request: PlanRequest, names: Sequence[str], cause: str) -> None:
 
 
 def _type_of(model: type[Struct], key: str) -> Any:
-    return next(field.type for field in fields(model) if field.name == key)
+    return next(plain_type(field.type) for field in fields(model) if field.name == key)
 
 
 def _scalars(request: PlanRequest, model: type[Struct], keys: Sequence[str]) -> dict[str, Any]:

@@ -38,7 +38,8 @@ class RunSpec:
     skip: str = ""
     #: What tells it from other runs of its benchmark, such as where its buffers are.
     variant: str = ""
-    transport: str | None = None
+    #: The networks of which NCCL or RCCL must use one between nodes.
+    transports: tuple[str, ...] = ()
     uses_gpus: bool = False
     #: Its values of the sweep.
     setting: Mapping[str, str] = field(default_factory=dict)
@@ -69,6 +70,11 @@ class RunSpec:
     def request(self) -> ExpectedOutput:
         """The first release's name for `expected`."""
         return self.expected
+
+    @property
+    def transport(self) -> str | None:
+        """`transports` as the config writes them."""
+        return " or ".join(self.transports) or None
 
     @property
     def ranks(self) -> int:
@@ -173,7 +179,7 @@ def _specs(contents: Contents, version: str, name: str, options: RunOptions, res
             resources,
             skip=skip,
             variant="" if skip else placement_in(args),
-            transport=options.transport,
+            transports=tuple(options.transport.split(" or ")) if options.transport else (),
             uses_gpus=bool(resources.gpus) and (gpu_build or family.gpu_per_rank),
             version=contents.version,
             open_mpi=contents.open_mpi,
