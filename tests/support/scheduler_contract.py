@@ -43,7 +43,7 @@ class SchedulerContract:
         steps = (
             step("good", 'echo "$SHARED|$OWN|$DEBUG"', variables={"OWN": "$(id) '"}, debug_variables={"DEBUG": "1"}),
             step("bad", "echo why >&2; exit 7"),
-            step("slow", "sleep 60", timeout=1),
+            step("slow", "sleep 30", timeout=1),
             step("last", "true"),
         )
         events = list(scheduler.run_jobs([job(scheduler, "job", *steps)]))

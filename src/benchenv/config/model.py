@@ -216,12 +216,12 @@ class Config(Struct, frozen=True):
         return DEFAULT_TOLERANCE if self.tolerance is None else read_tolerance(self.tolerance)
 
 
-def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
-    """Read a config file, or a mapping with the same keys.
+def load_config(path: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
+    """Read a config file. In place of its path, this takes a mapping with the same keys.
 
     Relative paths start at the file's folder, and those of a mapping at the current folder.
     """
-    return yamlfile.convert(source, Config) if isinstance(source, Mapping) else yamlfile.load(Path(source), Config)
+    return yamlfile.convert(path, Config) if isinstance(path, Mapping) else yamlfile.load(Path(path), Config)
 
 
 def find_config() -> Path | None:

@@ -160,6 +160,16 @@ class Plan:
                 raise too_many_runs()
         return replace(plan, runs=runs)
 
+    on = with_runs
+
+    @property
+    def expectations(self) -> SpeedLimits:
+        """The first release's name for `speed_limits`, as `on` is for `with_runs`."""
+        return self.speed_limits
+
+    def look_ahead(self) -> None:
+        """Kept for programs that call it. Installs are now examined when their runs begin, so it has nothing to do."""
+
     def _on_hosts(self, hosts: Sequence[str]) -> "Plan":
         if self.cluster is None:
             if list(hosts) != [self.host.name]:

@@ -30,9 +30,9 @@ def test_runs_on_different_hosts_have_their_own_ids_and_files_and_survive_a_deta
         until(lambda: not queue())
         record = run_campaign(CampaignRequest(resume=True, detach=True), next_round=each_node_after_the_pair)
     assert [(run.id, run.status) for run in record.runs] == [
-        ("osu-micro-benchmarks@install/osu_latency.gpu.nodes2/round1", "failed"),
-        ("osu-micro-benchmarks@install/osu_latency.gpu.n1/round2", "passed"),
-        ("osu-micro-benchmarks@install/osu_latency.gpu.n2/round2", "failed"),
+        ("osu-micro-benchmarks@install/osu_latency.nodes2/round1", "failed"),
+        ("osu-micro-benchmarks@install/osu_latency.n1/round2", "passed"),
+        ("osu-micro-benchmarks@install/osu_latency.n2/round2", "failed"),
     ]
     assert record.finished and len({run.log for run in record.runs}) == len(record.jobs) == 3
 

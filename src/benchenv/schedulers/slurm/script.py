@@ -57,7 +57,6 @@ def job_script(
         folder=job.folder,
         node_script=None if job.is_build else node_script_of(job),
         setups=setups,
-        timeout=f"{steps[0].timeout or 0:.3f}".rstrip("0").rstrip("."),
         patience=math.ceil(settings.controller_timeout),
         watch=any(step.uses_gpus for step in steps),
         nodes=nodes,
@@ -81,5 +80,9 @@ def lanes_of(job: JobRequest, steps: Sequence[Step]) -> list[list[Step]]:
 
 @cache
 def _template() -> Callable[..., str]:
-    filters: dict[str, Any] = {"quote": lambda value: shlex.quote(str(value)), "join_words": shlex.join}
+    filters: dict[str, Any] = {
+        "quote": lambda value: shlex.quote(str(value)),
+        "join_words": shlex.join,
+        "seconds": lambda value: f"{value or 0:.3f}".rstrip("0").rstrip("."),
+    }
     return template(Path(__file__).parent / "job.sh.j2", filters)
