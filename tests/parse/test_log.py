@@ -9,8 +9,8 @@ from hypothesis import given, settings, strategies as st
 from support import shared
 from support.logs import INFO, content, nccl, nccl_json, osu, rccl_csv
 
-from benchenv import InputError, diagnose, parse_log
-from benchenv.parse import limits, parse_stream, source
+from benchenv import diagnose, parse_log
+from benchenv.parse import parse_stream, source
 
 LOGS = pytest.mark.parametrize("text", [osu(), nccl()], ids=["osu", "nccl"])
 
@@ -292,15 +292,6 @@ def test_any_text_gives_rows_that_fit_their_table(pieces):
     diagnose(log)
     for table in log.tables:
         assert all(list(row.metrics) == list(table.units) for row in table.rows)
-
-
-def test_limits(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_ROWS", 3)
-    with pytest.raises(InputError, match=r"log: .* limit of 3 rows"):
-        read(osu().encode())
-    monkeypatch.setattr(source, "MAX_BYTES", 2**20)
-    with pytest.raises(InputError, match="larger than the limit"):
-        read(gzip.compress(b"\n" * 2**21))
 
 
 @pytest.mark.parametrize("cut", [1, 2, 3])

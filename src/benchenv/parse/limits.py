@@ -1,8 +1,7 @@
 """The most rows and tables that one log may have, and a quick look ahead that finds a log with more."""
 
 import operator
-import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 
 from benchenv.base.errors import InputError
@@ -12,9 +11,6 @@ MAX_ROWS = 500_000
 MAX_TABLES = 50_000
 # Reading ahead holds blocks in memory, so it stops at a block that is not mostly tables.
 _BYTES_PER_ROW, _BYTES_PER_TABLE = 256, 2560
-# Every row has a number with decimals. The match takes the rest of the line, so that a line counts once.
-_DECIMALS = re.compile(rb"\.\d\d?\b[^\n]*")
-_COMMENT_WITH_DECIMALS = re.compile(rb"#[^\n]*\.\d")
 
 
 def require_within_limits(rows: int, tables: int) -> None:
@@ -33,21 +29,29 @@ def checked_ahead(blocks: Iterator[bytes], parsed: Callable[[], tuple[int, int]]
         yield block
         rows, tables = parsed()
         read, held = (rows - before[0], tables - before[1]), deque[bytes]()
+        if len(block) < BLOCK_BYTES // 2 or not _is_dense(block, *read):
+            continue
+        # Every row has a number with decimals, and is no comment and no debug line.
+        like_rows = {shape for shape in _shapes(block) if b"." in shape and b"#" not in shape and b"CCL" not in shape}
         # The estimate is used only for a log in which it has proved not to be too high.
-        if len(block) >= BLOCK_BYTES // 2 and _is_dense(block, *read) and all(map(operator.le, _estimate(block), read)):
-            for ahead in blocks:
-                held.append(ahead)
-                more_rows, more_tables = _estimate(ahead)
-                require_within_limits(rows := rows + more_rows, tables := tables + more_tables)
-                if not _is_dense(ahead, more_rows, more_tables):
-                    break
+        for ahead in blocks if all(map(operator.le, _estimate(block, like_rows), read)) else ():
+            held.append(ahead)
+            more_rows, more_tables = _estimate(ahead, like_rows)
+            require_within_limits(rows := rows + more_rows, tables := tables + more_tables)
+            if not _is_dense(ahead, more_rows, more_tables):
+                break
         while held:
             yield held.popleft()
 
 
-def _estimate(block: bytes) -> tuple[int, int]:
-    rows = len(_DECIMALS.findall(block)) - len(_COMMENT_WITH_DECIMALS.findall(block)) - block.count(b"CCL ")
-    return max(0, rows), block.count(b"# OSU ") + block.count(b"# nThread")
+def _shapes(block: bytes) -> Counter[bytes]:
+    """The lines without their digits and blanks, and how often each occurs."""
+    return Counter(block.translate(None, b"0123456789 ").split(b"\n"))
+
+
+def _estimate(block: bytes, like_rows: set[bytes]) -> tuple[int, int]:
+    rows = sum(number for shape, number in _shapes(block).items() if shape in like_rows)
+    return rows, block.count(b"# OSU ") + block.count(b"# nThread")
 
 
 def _is_dense(block: bytes, rows: int, tables: int) -> bool:
