@@ -62,5 +62,5 @@ def test_the_manuals_slurm_settings_are_valid():
 
 
 def test_the_manuals_python_example(mpiexec):
-    (code,) = blocks("docs/python.md", "python")
+    code = blocks("docs/python.md", "python")[0]
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "canary_mpi passed\nPASSED\n"
