@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sysconfig
 
 import pytest
@@ -10,6 +11,9 @@ from support.releases import RELEASES, install_release
 from benchenv.cli import main
 
 pytest.register_assert_rewrite("support.scheduler_contract")
+
+# A shell starts its background jobs with SIGINT ignored. Some tests send it, and ci/test stops a half with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

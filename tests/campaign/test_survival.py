@@ -47,6 +47,7 @@ def until_there(path, child):
         time.sleep(0.001)
 
 
+@pytest.mark.slow
 def test_sigkill_at_50_moments(cli, tmp_path, monkeypatch):
     """The moments lie between the first record and the end. Before it, nothing has been done that could be lost."""
     with start(*arguments()) as child:

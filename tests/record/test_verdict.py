@@ -107,6 +107,7 @@ def outcome(cli, tmp_path):
     return campaign
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(routes, st.sampled_from(HARMS), st.sampled_from(HARMS))
 def test_no_harm_passes_and_a_second_never_helps(outcome, route, first, second):
@@ -120,6 +121,7 @@ def test_no_harm_passes_and_a_second_never_helps(outcome, route, first, second):
     assert BADNESS[both] >= BADNESS[one]
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(routes)
 def test_with_no_harm_every_route_passes(outcome, route):

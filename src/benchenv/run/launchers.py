@@ -41,7 +41,7 @@ class Mpiexec(Struct, frozen=True):
         return launch_settings(processes)
 
     def _placing(self, spec: RunSpec) -> list[str]:
-        """Left to the site's own options where they say how to place ranks."""
+        """The options that place ranks on hosts, less those that the site's `mpiexec_args` already give."""
         each = spec.processes // spec.nodes
         names = spec.resources.hosts[: spec.nodes] if self.pins_hosts else ()
         if self.flavour == "hydra":
@@ -87,21 +87,18 @@ def choose_launcher(
 
 
 def launcher_flavour(install: LoadedInstall) -> str:
+    """Whose options the install's mpiexec takes: `openmpi`, `hydra`, or empty if that is not known."""
     name = install.mpiexec.resolve().name if install.mpiexec else ""
     mpi = (install.mpi or "").lower().replace(" ", "")
     if "hydra" in name or (install.mpiexec and install.mpiexec.with_name("hydra_bstrap_proxy").exists()):
         return "hydra"
-    return (
-        "openmpi"
-        if name in OPEN_MPI_LAUNCHERS or mpi.startswith("openmpi")
-        else "hydra"
-        if mpi in ("mpich", "impi")
-        else ""
-    )
+    if name in OPEN_MPI_LAUNCHERS or mpi.startswith("openmpi"):
+        return "openmpi"
+    return "hydra" if mpi in ("mpich", "impi") else ""
 
 
 def _pmi(install: LoadedInstall, offered: Sequence[str]) -> str | None:
-    """By the MPI that the binaries are linked to, or else by the launcher that came with them."""
+    """Choose `srun --mpi` by the MPI that the binaries are linked to, or else by their launcher."""
     needed = [name for path in list(install.binaries.values())[:1] for name in read_program(path).needed]
     if any(name.startswith(_CRAY) for name in needed):
         wanted = "cray_shasta"
