@@ -27,7 +27,10 @@ class Baseline(Struct, frozen=True):
 
 
 def baseline_of(results: Iterable[Series], earlier: Baseline | None = None) -> Baseline:
-    """Results replace the same sizes of the same key, install, setting and place. An `earlier` one keeps the rest."""
+    """Make a baseline from results, on top of an `earlier` baseline if one is given.
+
+    A result replaces only the same sizes of the same key, install, setting and place. The rest is kept.
+    """
     kept = {each.identity: each for each in (earlier.results if earlier else ())}
     for series in map(_trimmed, results):
         curves = dict(kept[series.identity].curves) if series.identity in kept else {}
@@ -39,7 +42,7 @@ def baseline_of(results: Iterable[Series], earlier: Baseline | None = None) -> B
 
 
 def save_baseline(baseline: Baseline, path: Path) -> None:
-    """Each size has one line, so that a diff shows what has moved."""
+    """Write a baseline as JSON with one line for each size, so that a diff shows which sizes changed."""
     write_atomically(
         path, _POINT.sub(lambda point: f"{{{' '.join(point[0][1:-1].split())}}}", to_json(baseline)), durable=True
     )

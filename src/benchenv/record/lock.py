@@ -20,7 +20,7 @@ class Resolved(Struct, frozen=True):
     #: Each easyconfig with its checksum, or each of Spack's nodes with its version, variants and recipe hash.
     dependencies: dict[str, str]
     tools: dict[str, str]
-    #: Those that the build gets, whoever chose them.
+    #: The GPU architectures that the build gets, whether or not the matrix names them.
     gpu_archs: tuple[str, ...]
     #: What else shapes the binaries: EasyBuild's settings, or the host's compiler and libraries.
     settings: dict[str, str] = {}
@@ -32,7 +32,7 @@ class LockedCell(Struct, frozen=True):
     toolchain: str
     accel: str
     manager: Literal["easybuild", "spack"]
-    #: As the matrix names them.
+    #: The GPU architectures that the matrix names.
     asked_archs: tuple[str, ...]
     recipe_sha256: str
     #: Checksums, by the name of the archive or patch.
@@ -69,7 +69,7 @@ def lock_differences(locked: LockedCell, now: LockedCell) -> Iterator[str]:
 
 
 def differences(kind: str, before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[str]:
-    """Of a value with many words, only the words that differ are given."""
+    """Describe each entry that is new, gone or changed. For a changed value, give only the words that differ."""
     for name in sorted({*before, *after}):
         if name not in before or name not in after:
             yield f"the {kind} {name} is {'new' if name in after else 'gone'}"
@@ -82,5 +82,5 @@ def differences(kind: str, before: Mapping[str, str], after: Mapping[str, str]) 
 
 
 def _short(word: str) -> str:
-    """A checksum is cut to its first digits."""
+    """Shorten a word that ends in a checksum, keeping the checksum's first digits."""
     return word[:-40] if len(word) > 50 and word[-50:].isalnum() else word

@@ -9,7 +9,7 @@ SCHEMA = 1
 LOCAL = "local"
 #: In a merged record, the benchmark of the failed run that stands for a cell with no record.
 NO_RECORD = "(no record)"
-#: The same for a results folder that has lost its record, or never got one.
+#: In a merged record, the benchmark of the failed run that stands for a results folder with no record.
 LOST_RECORD = "(lost record)"
 
 Status = Literal["passed", "failed", "skipped"]
@@ -24,7 +24,7 @@ Validation = Literal["passed", "failed", "off"]
 
 
 class Finding(Struct, frozen=True):
-    """A cause, with its evidence and a remedy. `file` holds the line, if that is not the log of the build or run."""
+    """A cause, with its evidence and a remedy. `line` is in `file`, or by default in the log of the build or run."""
 
     cause: str
     severity: Severity
@@ -111,7 +111,7 @@ class Gpu(Struct, frozen=True):
 
 
 class Host(Struct, frozen=True):
-    """`cpu` is the microarchitecture, as archspec names it."""
+    """The machine that benchenv ran on. `cpu` is the microarchitecture, as archspec names it."""
 
     name: str
     os: str
@@ -124,7 +124,7 @@ class Host(Struct, frozen=True):
 
 
 class Node(Struct, frozen=True):
-    """A node that ran something, as seen on it. `gpus` are those that its job had."""
+    """A node that ran something, as probed on the node itself. `gpus` are the GPUs that its job had."""
 
     name: str
     hostname: str
@@ -135,12 +135,15 @@ class Node(Struct, frozen=True):
     cpus: int | None
     gpus: tuple[Gpu, ...] = ()
     nics: tuple[str, ...] = ()
-    #: What its nccl.conf and rccl.conf files set.
+    #: The variables that the node's nccl.conf and rccl.conf files set.
     nccl_conf: dict[str, str] = {}
 
 
 class Telemetry(Struct, frozen=True):
-    """One GPU during one run. A metric is null if the tool lacks it, or if the run fell between two samples."""
+    """The readings of one GPU during one run.
+
+    A metric is null if the GPU tool does not report it, or if the run fell between two samples.
+    """
 
     node: str
     gpu: int
@@ -148,12 +151,12 @@ class Telemetry(Struct, frozen=True):
     metrics: dict[str, float | None]
     throttles: tuple[str, ...] = ()
     others: tuple[str, ...] = ()
-    #: Whether readings that it gave earlier were missing at the end of the run.
+    #: Whether readings that the GPU gave earlier were missing at the end of the run.
     silent: bool = False
 
 
 class Job(Struct, frozen=True):
-    """`state` is the scheduler's last word, or SUBMITTED until the job ends, or REFUSED, or UNKNOWN."""
+    """A scheduler's job. `state` is SUBMITTED until it ends, then the scheduler's final state, REFUSED or UNKNOWN."""
 
     name: str
     id: str | None
@@ -164,7 +167,7 @@ class Job(Struct, frozen=True):
 
 
 class Excluded(Struct, frozen=True):
-    """A combination left out of the matrix. `unmet` if that leaves a value that was asked for with no cell."""
+    """A combination left out of the matrix. `unmet` is true if, as a result, a requested value has no cell."""
 
     cell: str
     reason: str
@@ -202,18 +205,18 @@ class Build(Struct, frozen=True):
 
 
 class Fingerprint(Struct, frozen=True):
-    """Checksums by name. A library has its role as its name, and its path before its checksum."""
+    """The checksums of an install, by name. A library's name is its role, and its value is its path and checksum."""
 
     binaries: dict[str, str]
     recipes: dict[str, str]
     modules: dict[str, str]
     libraries: dict[str, str]
-    #: The binaries whose libraries those are. Null stands for all.
+    #: The binaries whose libraries are listed in `libraries`. Null means all binaries.
     linked: tuple[str, ...] | None = None
 
 
 class Install(Struct, frozen=True):
-    """What was tested: a cell, whose name it then has, or an existing prefix, module, Spack install or image."""
+    """What was tested: a built cell (named after the cell), or an existing prefix, module, Spack install or image."""
 
     name: str
     suite: str
@@ -233,10 +236,11 @@ class Install(Struct, frozen=True):
 class Run(Struct, frozen=True):
     """One launch of one benchmark. `log` and `script` are relative to the record's folder.
 
-    `nodes` is the number that was asked for, `node` the one that was tested on its own, and `hosts` those that ran it.
-    `setting` has its values of a sweep, and `environment` all that it got on top of its install's variables.
-    The figures of a run that is not `timed` count for nothing. A run of a later `round` has the `asked_hosts` that
-    it was added for. `id` is unique in a campaign. It is empty and `state` is null in a record of the first release.
+    `nodes` is the requested node count, `node` the node that was tested on its own, and `hosts` the hosts that ran it.
+    `setting` has the run's values of the swept variables, and `environment` all the variables that it got on top of its
+    install's. If `timed` is false, its measurements are not used. In a later `round`, `asked_hosts` are the hosts that
+    the run was added for. `id` is unique in a campaign. In a record of the first release, `id` is empty and `state` is
+    null.
     """
 
     install: str
@@ -276,7 +280,7 @@ class Run(Struct, frozen=True):
 
     @property
     def place(self) -> str:
-        """The node, the hosts or the partition that was named for it."""
+        """The node, the hosts or the partition that was requested for this run, or an empty string."""
         return self.node or ",".join(self.asked_hosts) or self.partition or ""
 
     @property
@@ -287,13 +291,13 @@ class Run(Struct, frozen=True):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """What its repeats have in common."""
+        """A key that is the same for all the repeats of this run."""
         shape = self.nodes, self.ranks, self.partition, self.node, self.asked_hosts
         return self.install, self.benchmark, self.variant, *shape, *self.setting.items()
 
 
 class Key(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """What must be alike for two measurements to be compared. Null is not known; `gpu` is empty for host buffers."""
+    """What must match for two measurements to be compared. Null means unknown; `gpu` is empty for host buffers."""
 
     suite: str
     benchmark: str | None = None
@@ -329,7 +333,7 @@ class Speed(Struct, frozen=True):
     key: Key | None = None
     place: str = ""
     bands: tuple[Band, ...] = ()
-    #: False if there was nothing to hold to it.
+    #: False if there was no measurement to compare with the threshold or the baseline.
     measured: bool = False
 
 
@@ -340,17 +344,17 @@ class Advice(Struct, frozen=True):
     key: Key
     kind: Literal["reference", "link limit"]
     busbw: float
-    #: Null for a limit, and for a figure that holds at large sizes.
+    #: The message size in bytes. Null for a link limit, and for a figure that is for large sizes in general.
     size: int | None
     system: str
     note: str
     source: str
-    #: The result at that size, if it has one.
+    #: The install's own bus bandwidth at that size, if it was measured.
     measured: float | None = None
 
 
 class Share(Struct, frozen=True):
-    """The cells and installs that an invocation took on, of those that were planned. Shards have one `campaign`."""
+    """The planned cells and installs, and those that this call took on. All shards of a plan have one `campaign`."""
 
     campaign: str
     planned: tuple[str, ...]
@@ -388,13 +392,13 @@ class Record(Struct, frozen=True):
     runs: tuple[Run, ...] = ()
     nodes: tuple[Node, ...] = ()
     jobs: tuple[Job, ...] = ()
-    #: The preset, with the source and date of its settings.
+    #: The fabric preset, with the source and date of its settings.
     fabric: str | None = None
     speed: tuple[Speed, ...] = ()
     advice: tuple[Advice, ...] = ()
     parts: tuple[Part, ...] = ()
     share: Share | None = None
-    #: What was asked for and did not apply.
+    #: Notes for the user, such as on what was asked for and did not apply.
     notes: tuple[str, ...] = ()
-    #: Of the campaign, so `--resume` keeps it. It is empty in a merged record and in one of the first release.
+    #: The campaign's id, which `--resume` keeps. It is empty in a merged record and in one of the first release.
     id: str = ""

@@ -18,7 +18,7 @@ from benchenv.record.model import LOCAL, Better, Build, Install, Key, Node, Reco
 RESOLUTION = 0.01
 #: The one metric that belongs to a whole table. It is kept as a curve with one point and no size.
 AVERAGE = "avg_busbw"
-#: With fewer than three digits a bus bandwidth says too little, and the time that it was made from is used.
+#: For each bus bandwidth, the time that it is computed from. The time is used if the bandwidth has under three digits.
 STAND_INS = {"busbw": "time", "in_place_busbw": "in_place_time"}
 
 _MAIN = re.compile(r"(in_place_)?busbw|bandwidth(_window_\d+)?|latency|overall|communication|avg_init")
@@ -27,7 +27,10 @@ _Amount = Annotated[float, Meta(ge=0, le=1e30)]
 
 
 class Point(Struct, frozen=True, forbid_unknown_fields=True):
-    """`mean` is geometric, and `spread` is the standard deviation of the logarithms: 0.02 is about 2%."""
+    """The statistics of the repeats at one size.
+
+    `mean` is geometric, and `spread` is the standard deviation of the logarithms: 0.02 is about 2%.
+    """
 
     size: Annotated[int, Meta(ge=0)] | None
     mean: _Amount
@@ -62,7 +65,7 @@ class Series(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unkno
     date: str = ""
     #: Versions, options and hardware.
     facts: dict[str, str] = {}
-    #: Null for a plain log, which does not show it.
+    #: The variables of the runs. Null for a plain log, which does not show them.
     environment: dict[str, str] | None = None
     curves: dict[str, Curve]
 
@@ -72,17 +75,17 @@ class Series(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unkno
 
     @property
     def arm(self) -> str:
-        """What tells it from other series with its key."""
+        """The install, setting and place as text. They distinguish this series from others with the same key."""
         return ", ".join(filter(None, [self.install, setting_text(self.setting), self.place]))
 
     @property
     def main(self) -> list[str]:
-        """The metrics that say whether it is fast enough."""
+        """The names of the main metrics, by which speed is judged."""
         names = [name for name in self.curves if name != AVERAGE]
         return [name for name in names if _MAIN.fullmatch(name)] or names
 
     def among(self, wanted: Sizes, sizes: Collection[int | None]) -> list[int | None]:
-        """Those of its sizes that were asked for, allowing for how nccl-tests rounds them."""
+        """The `sizes` that lie in the range `wanted`, allowing for how nccl-tests rounds sizes."""
         return wanted.among(sizes, (self.key.ranks or 0) if self.key.suite.endswith("ccl-tests") else 0)
 
 
@@ -138,7 +141,7 @@ def summary(size: int | None, values: Sequence[float]) -> Point:
 
 
 def logarithm(value: float) -> float:
-    """A printed 0.00 stands for something less than half of the last digit."""
+    """The natural logarithm of a measurement. A printed 0.00 is taken as half of the last printed digit."""
     return math.log(max(value, RESOLUTION / 2))
 
 
@@ -147,14 +150,14 @@ def setting_text(setting: Mapping[str, str]) -> str:
 
 
 def shape_text(key: Key) -> str:
-    """Such as "8 ranks on 2 nodes, NVIDIA GH200 120GB"."""
+    """Describe the ranks, nodes and GPU of a key, such as "8 ranks on 2 nodes, NVIDIA GH200 120GB"."""
     ranks = count(key.ranks, "rank") if key.ranks else count(key.pairs, "pair") if key.pairs else ""
     where = " on ".join(filter(None, [ranks, count(key.nodes, "node") if key.nodes else ""]))
     return ", ".join(filter(None, [where, key.gpu]))
 
 
 def benchmark_text(key: Key) -> str:
-    """The benchmark, with what is unusual about its data."""
+    """The benchmark's name, with its GPU buffers and any datatype, operation or root that is not the default."""
     data = [key.datatype, key.operation, key.root and f"root {key.root}"]
     unusual = [each for each in data if each not in ("float", "sum", "root 0", "MPI_CHAR")]
     buffers = key.placement or (key.buffers if key.buffers in ("cuda", "rocm") else "")
@@ -170,7 +173,7 @@ def _by_size(values: Mapping[int | None, list[float]]) -> list[tuple[int | None,
 
 
 class _Context:
-    """What a record says about its runs elsewhere."""
+    """Looks up a run's build, install and nodes in its record."""
 
     def __init__(self, record: Record) -> None:
         self.record = record
@@ -253,7 +256,7 @@ def _key(run: Run, table: Table, data: Sequence[str | None], context: _Context) 
 
 
 def _add(group: Samples, run: Run, rows: Iterable[tuple[Table, Row]]) -> None:
-    """A size that one run measures several times is still one sample."""
+    """Add a run's rows to a group. If the run measures a size several times, their mean is one sample."""
     own: dict[tuple[str, int | None], list[float]] = {}
     for table, row in rows:
         for name, value in row.metrics.items():
@@ -276,5 +279,5 @@ def direction_of_unit(unit: str) -> Better:
 
 
 def arm_of(each: Series | Run) -> object:
-    """What tells results with one key apart: the install, the place and the setting."""
+    """The install, place and setting of a series or run, which distinguish results that have the same key."""
     return each.install, each.place, *each.setting.items()

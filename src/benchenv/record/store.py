@@ -16,7 +16,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 RECORD_FILE = "record.json"
 MAX_BYTES = 2**30
 
-# These hold only benchenv's own words, which a secret such as "passed" must not be able to change.
+# These fields hold only benchenv's own words. They are not redacted, so a secret such as "passed" cannot change them.
 _VOCABULARY = frozenset(
     {"status", "check", "state", "severity", "cause", "stage", "origin", "buffers", "command", "accel", "suite"}
     | {"benchmark", "better", "scheduler", "manager", "validation", "layout", "named_by", "against", "kind", "metric"}

@@ -1,4 +1,4 @@
-"""Weigh what a record says was owed against what was seen. Every exit code and summary comes from here."""
+"""Compare what a record says was asked for ("owed") with what happened. Every exit code and summary comes from here."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ from benchenv.base.names import count, host_list
 from benchenv.record.model import LOST_RECORD, NO_RECORD, Record, Status
 
 WORST_FIRST: tuple[Status, ...] = ("failed", "skipped", "passed")
-#: The subject of a speed check that matched no run.
+#: The name that is shown in place of an install for a speed check that matched no run.
 NO_INSTALL = "thresholds and baseline"
 
 _Kind = Literal["check", "build", "run", "speed check", "planned cell", "folder", "shard run", "combination"]
@@ -74,7 +74,7 @@ def verdict(record: Record) -> Verdict:
 
 
 def statuses_by(record: Record, key: Literal["install", "node"]) -> dict[str, Status]:
-    """The status of each cell and install, or of each node that was tested on its own: the worst of what it owed."""
+    """The worst status of each cell and install, or of each node that was tested on its own."""
     found: dict[str, Status] = {}
     for each in owed_by(record):
         if name := getattr(each, key):
@@ -83,7 +83,7 @@ def statuses_by(record: Record, key: Literal["install", "node"]) -> dict[str, St
 
 
 def worst(statuses: Iterable[Status]) -> Status:
-    """With no evidence at all, nothing has passed."""
+    """The worst of the statuses, or `skipped` if there are none: nothing passes without evidence."""
     return min(statuses, key=WORST_FIRST.index, default="skipped")
 
 

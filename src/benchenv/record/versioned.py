@@ -15,7 +15,7 @@ _FORMAT_KEY = re.compile(rb'"(baseline_format|lock_format|schema)"\s*:')
 
 
 def load_versioned(path: Path, model: type[S], noun: str, key: str, version: int, limit: int) -> S:
-    """The version is read first, so that a file from a newer release is not called damaged."""
+    """Load a file as `model`. Its version is checked first, so that a newer release's file is not called damaged."""
     text = read_text(path, limit)
     try:
         found = getattr(msgspec.json.decode(text, type=msgspec.defstruct("Versioned", [(key, int)])), key)
@@ -31,7 +31,10 @@ def load_versioned(path: Path, model: type[S], noun: str, key: str, version: int
 
 
 def format_key(file: Path) -> str | None:
-    """`schema`, `baseline_format` or `lock_format`, if the file is JSON of ours. The suites' own JSON has none."""
+    """The version key of a benchenv JSON file: `schema`, `baseline_format` or `lock_format`.
+
+    Returns None for any other file, including the suites' own JSON.
+    """
     if not file.is_file():
         return None
     with explained("read it", file), file.open("rb") as stream:

@@ -21,7 +21,7 @@ _RENDERERS: dict[Format, str] = {
 }
 #: The reports that are written beside each record.
 REPORT_FILES = ("report.md", "junit.xml")
-#: Those that the last job of a pipeline publishes.
+#: The reports that the last job of a pipeline publishes.
 MERGED_FILES: dict[str, Format] = {"junit.xml": "junit", "summary.md": "summary", "report.html": "html"}
 #: The full report that the `easybuild` comment refers to.
 EASYBUILD_FILE = "easybuild-report.md"

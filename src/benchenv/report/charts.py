@@ -20,7 +20,7 @@ _TITLES = {"busbw": "bus bandwidth", "in_place_busbw": "bus bandwidth in place",
 @dataclass(frozen=True)
 class ChartLine:
     label: str
-    #: Each with its size, or in a trend with its time in seconds.
+    #: Pairs of x and point. x is the message size, or in a trend the Unix time in seconds.
     points: tuple[tuple[float, Point], ...]
     failed: bool = False
     #: Whether a speed check of it failed.
@@ -36,14 +36,14 @@ class Chart:
     better: str
     named: tuple[ChartLine, ...]
     others: tuple[ChartLine, ...]
-    #: Each is `baseline` or `threshold`, with its sizes.
+    #: Pairs of a kind, `baseline` or `threshold`, and its band at each size.
     bands: tuple[tuple[str, tuple[Band, ...]], ...] = ()
     advice: tuple[Advice, ...] = ()
     is_trend: bool = False
 
 
 def size_charts(record: Record) -> list[Chart]:
-    """One for each benchmark, kind of GPU and metric, with a line for each install, node count and setting."""
+    """A chart for each benchmark, kind of GPU and metric, with a line for each install, node count and setting."""
     slow = {(each.key, each.install, each.place) for each in record.speed if each.status == "failed"}
     charts = []
     for metric, group in _panels(series_of(record)):
@@ -66,7 +66,7 @@ def size_charts(record: Record) -> list[Chart]:
 
 
 def trend_charts(history: Sequence[Record]) -> list[Chart]:
-    """A bandwidth at its largest size, or a time at its smallest, for what was measured at several times."""
+    """Charts over time of what was measured more than once: a bandwidth at its largest size, a time at its smallest."""
     dated = [
         (seconds, each)
         for record in history
@@ -122,7 +122,7 @@ def _varying(group: Sequence[Series]) -> list[bool]:
 
 
 def _labeller(group: Sequence[Series]) -> Callable[[Series], str]:
-    """A line is named by what tells it from the others."""
+    """Return a function that labels a series by what distinguishes it from the others in its group."""
     varying = _varying(group)
 
     def label(series: Series) -> str:
@@ -144,7 +144,7 @@ def _chart(group: Sequence[Series], metric: str, lines: Sequence[ChartLine]) -> 
 
 
 def _notable(lines: Sequence[ChartLine], better: str) -> Sequence[ChartLine]:
-    """Those that failed, then the slowest and the fastest in turn."""
+    """Choose the lines that get a colour and a name: failed ones first, then the slowest and the fastest in turn."""
     order = sorted(lines, key=lambda line: line.points[-1][1].mean, reverse=better == "lower")
     ends = [line for two in zip(order, reversed(order), strict=True) for line in two]
     failed = [line for line in order if line.slow or line.failed][: MAX_NAMED - 1]

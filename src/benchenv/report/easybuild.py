@@ -83,7 +83,7 @@ def render_full(record: Record) -> str:
 
 
 def _word(record: Record) -> str:
-    """A result that is incomplete gets neither of upstream's two words."""
+    """The verdict in upstream's words, SUCCESS or FAILED. An incomplete result is INCOMPLETE, which is neither."""
     word = verdict(record).word
     if word != "PASSED":
         return word

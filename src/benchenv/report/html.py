@@ -58,7 +58,7 @@ def render_html(record: Record, history: Sequence[Record] = ()) -> str:
 
 
 def _claims(results: InstallResults) -> list[_Claim]:
-    """Generated, checked, built, ran and fast enough."""
+    """The five claims about an install, in order: generated, checked, built, ran and fast enough."""
     build, absent = results.build, _Claim("none", "not here")
     ran = _state([run.status for run in results.runs])
     return [
@@ -75,7 +75,7 @@ def _state(statuses: Sequence[Status]) -> str:
 
 
 def _failures(installs: Sequence[InstallResults]) -> dict[tuple[str, str], list[tuple[str, wording.Failure]]]:
-    """By cause and remedy, which a whole matrix often shares."""
+    """Group the failures by cause and remedy, because a whole matrix often fails for one reason."""
     found: dict[tuple[str, str], list[tuple[str, wording.Failure]]] = {}
     for title, failure in (each for results in installs for each in results.failures()):
         first = [(each.cause, each.remedy) for each in failure.findings[:1]] or [("failed", "")]
@@ -92,7 +92,7 @@ def _by_figure(advice: Iterable[Advice]) -> list[list[Advice]]:
 
 
 def _values(chart: Chart) -> list[tuple[int, list[str]]]:
-    """A row for each size, and a column for each named line."""
+    """A chart's values as a table, with a row for each size and a column for each named line."""
     columns = [{int(size): point for size, point in line.points} for line in chart.named]
 
     def cell(point: Point | None) -> str:

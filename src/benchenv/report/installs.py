@@ -31,7 +31,7 @@ class InstallResults(Struct, frozen=True):
         return [run for run in self.runs if run.status != "skipped"]
 
     def failures(self, folder: Path = Path()) -> list[tuple[str, Failure]]:
-        """What failed, each with a title. Paths are given from `folder`, the place of the record."""
+        """The failures of this install, each with a title. Paths start with `folder`, the record's folder."""
         entries: list[tuple[str, Build | Run]] = [(self.name, self.build)] if self.build else []
         entries += [(f"{run_label(run)} of {self.name}", run) for run in self.runs]
         failures = [(title, failure_of(entry, folder)) for title, entry in entries if entry.status == "failed"]
@@ -84,7 +84,7 @@ class InstallResults(Struct, frozen=True):
 
     @property
     def fast(self) -> str:
-        """A yes says how much of what ran it covers."""
+        """The text for "Fast enough". A "yes" says how many benchmarks were judged, if that is not all that ran."""
         if not self.speed:
             return "not judged"
         counts = Counter(each.status for each in self.speed)
@@ -116,7 +116,7 @@ class InstallResults(Struct, frozen=True):
 
     @property
     def outcome(self) -> str:
-        """Such as "built, not run: no GPU" or "run here, not built here: 10 passed"."""
+        """The result in one line, such as "built, not run: no GPU" or "run here, not built here: 10 passed"."""
         parts = [
             "check failed" if self.checked == "failed" else "",
             self._built_and_ran() if self.build or self.runs or self.install else "",

@@ -56,7 +56,7 @@ def _entry_case(entry: Build | Run, group: str) -> Element:
 
 
 def _speed_cases(checks: Sequence[Speed], group: str) -> Iterator[Element]:
-    """CI services keep one case of each name."""
+    """A test case for each speed check. Repeated names are numbered, because CI services keep one case per name."""
     seen: Counter[str] = Counter()
     for each in checks:
         name = f"speed: {wording.speed_title(each)}"
@@ -74,7 +74,7 @@ def _speed_cases(checks: Sequence[Speed], group: str) -> Iterator[Element]:
 def _case(
     name: str, group: str, outcome: wording.Failure | str | None = None, seconds: float = 0, output: Sequence[str] = ()
 ) -> Element:
-    """An `outcome` that is text is the reason for a skip."""
+    """Make a test case. `outcome` is a Failure, the reason for a skip, or None for a pass."""
     case = Element("testcase", name=one_line(name), classname=one_line(group), time=f"{seconds:.3f}")
     if isinstance(outcome, str):
         SubElement(case, "skipped", message=one_line(outcome))

@@ -31,7 +31,7 @@ def render_markdown(record: Record) -> str:
 
 
 def render_summary(record: Record) -> str:
-    """What a CI service shows with a job: no tables of measurements, and within GitHub's limit of 1 MiB."""
+    """The job summary for a CI service. It has no tables of measurements, and fits GitHub's limit of 1 MiB."""
     installs = results_by_install(record)
     overview = _overview(record, sorted(installs, key=lambda each: each.status != "failed"))
     text = "\n\n".join([*overview, *_failures(installs), *_speed(record), *_left_out(record)]) + "\n"
@@ -83,7 +83,7 @@ def _speed(record: Record) -> Iterator[str]:
 
 
 def _side_by_side(installs: list[InstallResults]) -> Iterator[str]:
-    """The runs of the cells that both package managers have."""
+    """A table that compares the builds and runs of the cells that exist for both EasyBuild and Spack."""
     by_name = {each.name: each for each in installs if each.build}
     pairs = [(each, by_name[f"{name}-spack"]) for name, each in by_name.items() if f"{name}-spack" in by_name]
     rows = []
@@ -152,7 +152,7 @@ def _details(results: InstallResults) -> Iterator[str]:
     yield bullets(_facts(results))
     if results.launched:
         rows = [
-            (wording.run_label(run), run.status, str(run.ranks), run.reason or wording.headline(run), _open(run))
+            (wording.run_label(run), run.status, str(run.ranks), run.reason or wording.headline(run), _unconfirmed(run))
             for run in results.launched
         ]
         yield markdown_table(("Benchmark", "Status", "Ranks", "Result", "Unconfirmed"), rows)
@@ -176,7 +176,7 @@ def _facts(results: InstallResults) -> Iterator[str]:
     yield from (escaped(f"Advice: {text}") for text in wording.advice_lines(results.advice))
 
 
-def _open(run: Run) -> str:
+def _unconfirmed(run: Run) -> str:
     return ", ".join(check.name for check in run.checks if check.state == "unconfirmed")
 
 

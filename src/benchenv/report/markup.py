@@ -1,4 +1,4 @@
-"""Markdown in which text stays text."""
+"""Write Markdown, escaping text so that it is never read as markup."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -32,7 +32,7 @@ def render_csv(record: Record) -> str:
 
 
 def measurements_csv(keys: Sequence[str], tables: Iterable[tuple[Sequence[str], Table]]) -> str:
-    """Each table comes with its values for the first columns, `keys`."""
+    """Write tables as CSV. `keys` names the first columns, and each table is paired with its values for them."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*keys, *_COLUMNS, *_COLUMNS_OF_VALUE])
@@ -60,7 +60,7 @@ def measurements_csv(keys: Sequence[str], tables: Iterable[tuple[Sequence[str], 
 
 
 def _cell(value: object) -> str:
-    """A spreadsheet would run text that starts like a formula."""
+    """A value as CSV text. Text that starts like a formula gets a leading ', so that a spreadsheet does not run it."""
     if value is None or isinstance(value, bool):
         return "" if value is None else str(value).lower()
     text = one_line(str(value))

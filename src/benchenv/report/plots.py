@@ -19,7 +19,7 @@ from benchenv.record.model import Record
 from benchenv.report.charts import MAX_NAMED, Chart, ChartLine, size_charts, trend_charts
 from benchenv.report.wording import one_line
 
-#: Okabe and Ito's, which people with any colour vision can tell apart, with a darker yellow.
+#: The Okabe-Ito palette, which people with any colour vision can tell apart, with a darker yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#8c7a00")
 BAND_COLOURS = {"baseline": "#b8935a", "threshold": "#7a3fb0"}
 GREY = "#c3c9d1"
@@ -48,7 +48,7 @@ _STYLE: Any = {
 
 
 def inline_svg(chart: Chart, number: int) -> str:
-    """With no title and legend, which the page sets as text. Pointing at a line shows its name."""
+    """A chart as SVG for the HTML page, which adds the title and legend. Pointing at a line shows its name."""
     root = ElementTree.fromstring(_render(chart, "svg", number, standalone=False))
     names = {f"line-{index}": line.label for index, line in enumerate((*chart.others, *chart.named))}
     for parent in root.iter():
@@ -99,9 +99,9 @@ def _render(chart: Chart, kind: str, number: int, standalone: bool) -> bytes:
 def _draw(axes: Axes, chart: Chart) -> None:
     for index, line in enumerate(chart.others):
         style: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "label": f"{len(chart.others)} others"}
-        axes.plot(_across(chart, line), [point.mean for _, point in line.points], gid=f"line-{index}", **style)
+        axes.plot(_x_values(chart, line), [point.mean for _, point in line.points], gid=f"line-{index}", **style)
     for index, line in enumerate(chart.named[:MAX_NAMED]):
-        across, points, colour = _across(chart, line), [point for _, point in line.points], COLOURS[index]
+        across, points, colour = _x_values(chart, line), [point for _, point in line.points], COLOURS[index]
         if any(point.repeats > 1 for point in points):
             lows, highs = [point.min or point.mean for point in points], [point.max for point in points]
             axes.fill_between(across, lows, highs, color=colour, alpha=0.16, linewidth=(3 if len(points) == 1 else 0))
@@ -117,7 +117,7 @@ def _draw(axes: Axes, chart: Chart) -> None:
             label=f" {one_line(line.label)[:100]}",
             gid=f"line-{len(chart.others) + index}",
         )
-    _expectations(axes, chart)
+    _draw_expectations(axes, chart)
     axes.set_ylabel(f"{chart.quantity} ({chart.unit})")
     if chart.is_trend:
         locator = dates.AutoDateLocator(tz=timezone.utc, minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
@@ -130,11 +130,11 @@ def _draw(axes: Axes, chart: Chart) -> None:
     axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: figure(value)))
 
 
-def _across(chart: Chart, line: ChartLine) -> Any:
+def _x_values(chart: Chart, line: ChartLine) -> Any:
     return [datetime.fromtimestamp(x, timezone.utc) if chart.is_trend else x for x, _ in line.points]
 
 
-def _expectations(axes: Axes, chart: Chart) -> None:
+def _draw_expectations(axes: Axes, chart: Chart) -> None:
     for kind, bands in chart.bands:
         bands = tuple(band for band in bands if band.expected > 0)
         sizes = [float(band.size or 0) for band in bands]

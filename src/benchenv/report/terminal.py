@@ -39,7 +39,7 @@ def summary(record: Record, folder: Path) -> str:
 
 
 def styled(text: str, style: str = "") -> str:
-    """`style` is any of bold and dim, and a colour. click.echo leaves the codes out where there is no terminal."""
+    """Text as one line in `style`, such as "bold red" or "dim". click.echo drops the codes if there is no terminal."""
     words = style.split()
     colour = next((word for word in words if word not in ("bold", "dim")), None)
     plain = wording.one_line(text)

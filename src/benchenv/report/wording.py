@@ -37,7 +37,7 @@ def sentence(text: str) -> str:
 
 
 def failure_of(entry: Build | Run, folder: Path = Path()) -> Failure:
-    """Paths are given from `folder`, the place of the record."""
+    """Describe a failed build or run. Paths start with `folder`, the record's folder."""
     stage = entry.stage if isinstance(entry, Run) else "build" + (f", in the {entry.step} step" if entry.step else "")
     shell = "sbatch" if isinstance(entry, Run) and entry.scheduler == "slurm" else "bash"
     rerun = f"{shell} {shlex.quote(str(folder / entry.script))}" if entry.script else "the same benchenv command"
@@ -107,7 +107,7 @@ def headline(run: Run) -> str:
 
 
 def unconfirmed(runs: Iterable[Run]) -> list[str]:
-    """What the passed runs could not show, with the number of runs for each."""
+    """A line for each check that passed runs left unconfirmed, with the number of such runs."""
     counts = Counter(
         (check.name, check.detail)
         for run in runs
@@ -129,7 +129,7 @@ def warnings(runs: Iterable[Run]) -> list[str]:
 
 
 def ranks_text(run: Run) -> str:
-    """A question mark follows a number that was asked for and that the output does not confirm."""
+    """A run's rank count as text, with a question mark if the output does not confirm the requested number."""
     confirmed = any(check.name == "ranks" and check.state == "passed" for check in run.checks)
     return count(run.ranks, "rank") + ("" if confirmed else "?") if run.ranks else "ranks unknown"
 
@@ -148,7 +148,7 @@ def published(advice: Advice) -> str:
 
 
 def measured_against(advice: Sequence[Advice]) -> str:
-    """The results that one published figure is for."""
+    """The range of the measured values for one published figure, in GB/s and as a percentage of that figure."""
     values = sorted(each.measured for each in advice if each.measured is not None)
     if not values:
         return "" if advice[0].kind == "link limit" else "not measured at that size"
@@ -158,7 +158,7 @@ def measured_against(advice: Sequence[Advice]) -> str:
 
 
 def advice_lines(advice: Iterable[Advice]) -> list[str]:
-    """A link limit is the same for every benchmark, and is given once."""
+    """A line for each published figure. A link limit is the same for every benchmark, so it is given once."""
     lines = []
     for each in advice:
         ours = f". {each.key.benchmark} here: {measured_against([each])}" if each.kind == "reference" else ""
@@ -196,12 +196,12 @@ def describe_node(node: Node) -> str:
 
 
 def like_nodes(nodes: Iterable[Node]) -> dict[str, list[str]]:
-    """The names of the nodes that each description fits."""
+    """Group the names of nodes by their description: system, CPUs, GPUs and NICs."""
     return grouped((describe_node(node), node.name) for node in nodes)
 
 
 def node_results(record: Record) -> list[str]:
-    """Of nodes that were tested one by one: which failed, which were not tested in full, and which passed."""
+    """Lines that list the nodes tested one by one: those that failed, were not tested in full, or passed."""
     statuses = statuses_by(record, "node")
     words = {"failed": "failed", "skipped": "were not tested in full", "passed": "passed"}
     groups = {word: [node for node in statuses if statuses[node] == status] for status, word in words.items()}

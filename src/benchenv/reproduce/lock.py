@@ -1,4 +1,4 @@
-"""Write a lock, and hold a build to one."""
+"""Write a lock, and check that a build matches one."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,10 +12,10 @@ from benchenv.record.lock import LOCK_FORMAT, Lock, LockedCell, Resolved, load_l
 
 
 def write_lock(plan: Plan, path: Path, *, offline: bool = False, extend: bool = False) -> Lock:
-    """With `extend`, the other cells of a lock that is there are kept."""
+    """Resolve the plan's cells and write their lock. With `extend`, keep the other cells of an existing lock."""
     if not plan.cells:
         raise InputError("there is no cell to lock", fix="Name one with --suite, or add a matrix to the config.")
-    # A file that is no lock of ours is never overwritten.
+    # Loading raises an error for a file that is not a benchenv lock, so such a file is never overwritten.
     if path.exists():
         load_lock(path)
     with surveyed(plan, offline=offline) as (managers, out):

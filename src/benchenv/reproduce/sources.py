@@ -39,6 +39,6 @@ def _collect(cell: Cell, plan: Plan, folder: Path, offline: bool) -> Path:
             cause = f"its sha256 is {sha256(data)}, and the catalog has {expected}"
             raise ToolError(cause, place=str(local or url), fix=plan.causes["checksum-mismatch"].remedy)
         write_atomically(archive, data)
-    # A copy and not a link, which not every way of carrying the folder would keep.
+    # Copy the archive, because a link may be lost when the folder is transferred.
     write_atomically(folder / mirror_path(suite, cell.version), archive.read_bytes())
     return archive

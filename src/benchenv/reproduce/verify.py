@@ -1,4 +1,4 @@
-"""Hold installs against a record or a lock, and name each drift."""
+"""Compare installs with a record or a lock, and name each drift."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -28,12 +28,12 @@ from benchenv.reproduce.lock import locked_cell
 class Verified:
     name: str
     drifts: tuple[str, ...] = ()
-    #: What could not be looked at, and why.
+    #: What could not be verified, and why.
     unverified: tuple[str, ...] = ()
 
 
 def verify(path: Path, config: Config | None = None, *, offline: bool = False) -> list[Verified]:
-    """`path` is a lock, a record, or a record's folder. Only the `site` of the config is used."""
+    """Compare installs with `path`: a lock, a record, or a record's folder. Of `config`, only `site` is used."""
     if not path.exists():
         raise InputError("there is no such lock or record", place=str(path), fix="`benchenv lock` writes a lock.")
     if path.is_dir() or (path.suffix != ".lock" and format_key(path) != "lock_format"):
@@ -46,7 +46,7 @@ def verify(path: Path, config: Config | None = None, *, offline: bool = False) -
 
 
 def seal(recipe: Recipe, install: BuiltInstall, env: Mapping[str, str]) -> None:
-    """Leave a new install's fingerprint in its prefix. One that does not load fails its runs, and gets none."""
+    """Save a new install's fingerprint in its prefix. An install that does not load gets none, and fails its runs."""
     try:
         fingerprint = _fingerprint(recipe, install, env)
     except BenchenvError:
@@ -116,7 +116,7 @@ def _verify_cell(lock: Lock, recipe: Recipe, managers: Managers, out: Path, env:
     if stamp and stamp.gpu_archs and set(stamp.gpu_archs) != set(locked.resolved.gpu_archs):
         found.append(f"it was built for {', '.join(stamp.gpu_archs)}")
     try:
-        # Where the install says what it was built from, that counts, and not what a build would get now.
+        # Prefer the dependencies and settings that the install has recorded to those that a new build would get.
         built = locked.resolved
         if install.dependencies is None:
             built = manager.resolve([recipe], out)[0]

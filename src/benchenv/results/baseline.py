@@ -25,9 +25,10 @@ def write_baseline(
     overlay: Path | None = None,
     warn: Callable[[str], None] = warnings.warn,
 ) -> list[Series]:
-    """Runs with the same key, install and setting are repeats, in whichever of the paths. Returns what was saved.
+    """Save the passed results under `paths` in the baseline `out`, and return the series that were saved.
 
-    `warn` is told of each shard that has no record among them.
+    Runs with the same key, install and setting count as repeats, even if they are under different paths. `warn` is
+    called for each shard whose record is missing.
     """
     by_path = require_records(paths, overlay, "logs")
     records = list(by_path.values())

@@ -25,7 +25,7 @@ from benchenv.speed.limits import judge_speed
 @dataclass(frozen=True)
 class Results:
     record: Record
-    #: Each as it was read, for a trend.
+    #: The records as they were read, before merging, for trend charts.
     history: tuple[Record, ...]
 
 
@@ -50,17 +50,18 @@ def read_results(
     partial: bool = False,
     builds_only: bool = False,
 ) -> Results:
-    """With `latest`, only the newest result of each install counts. A `config` adds its thresholds and baseline.
+    """Read the records and logs under `paths`, and merge them into one record.
 
-    Unless it is `partial`, each cell that is `planned`, or that a shard names, must have a record of its runs,
-    and each that is to be `built` one of its build.
+    With `latest`, only the newest result of each install counts. A `config` adds its thresholds and baseline. Unless
+    `partial` is set, each cell that is in `planned` or that a shard names must have a record of its runs, and each cell
+    in `built` must have a record of its build.
     """
     config = config or Config()
     found = read_records(paths, config.site.overlay)
     records = {label: each for label, (_, each) in found.items() if isinstance(each, Record)}
     # A job that died leaves nothing, or half a file. That is a failed cell, which the report must show.
     unread = {label: each for label, (_, each) in found.items() if isinstance(each, InputError)}
-    # The paths in a record start at its folder, and those of plain logs are as they were named.
+    # The paths in a record are relative to its folder. The paths of plain logs stay as the user gave them.
     folders = {
         label: "" if not records[label].host.name else str(path if Path(path).is_dir() else Path(path).parent)
         for label, (path, _) in found.items()
@@ -98,7 +99,7 @@ def _missing(records: Sequence[Record], planned: Sequence[str] | None, built: Se
 
 
 def load_planned(path: Path) -> tuple[list[str], list[str]]:
-    """The cells, and those of them that have a job that builds them."""
+    """Read the output of `matrix` or `plan`. Returns all its cells, and those that have a job that builds them."""
     fix = "Give the output of `benchenv matrix --format github` or `benchenv plan --format json`."
     try:
         found = msgspec.json.decode(read_text(path, 2**28), type=_Planned)

@@ -22,11 +22,11 @@ _LISTED_AT_MOST = 5
 class _Side:
     series: list[Series]
     runs: Sequence[Run] = ()
-    #: None for a baseline.
+    #: None if this side is a baseline.
     record: Record | None = None
 
     def narrowed(self, terms: Sequence[str] = (), benchmarks: Sequence[str] = ()) -> "_Side":
-        """An install or a setting can be named though none of its runs gave a figure."""
+        """Keep the results that match `terms` and `benchmarks`. A term may name an install or setting with no data."""
         measured = set(map(arm_of, self.series))
         empty = [_stand_in(run) for run in self.runs if arm_of(run) not in measured]
         arms = set(map(arm_of, select([*self.series, *empty], terms)))
@@ -35,14 +35,14 @@ class _Side:
             for each in self.series
             if arm_of(each) in arms and (not benchmarks or each.key.benchmark in benchmarks)
         ]
-        # A log that does not name its benchmark may be of any.
+        # Keep the logs that do not name their benchmark: they may be of a wanted one.
         wanted = {*benchmarks, NO_TABLE, NOT_NAMED}
         runs = [run for run in self.runs if arm_of(run) in arms and (not benchmarks or run.benchmark in wanted)]
         return replace(self, series=series, runs=runs)
 
     @property
     def usable(self) -> list[Series]:
-        """The whole tables of failed runs are shown if there is nothing else. They never make a pass."""
+        """The series of passed runs or, if there are none, those of failed runs, which are shown but never pass."""
         return [each for each in self.series if not each.failed] or self.series
 
     def troubles(self, status: str) -> list[str]:
@@ -64,7 +64,7 @@ def compare(
     sizes: str | None = None,
     overlay: Path | None = None,
 ) -> Comparison:
-    """Judge B against A. With no `b`, both are in `a`, and `a_only` and `b_only` tell them apart."""
+    """Judge B against A. Without `b`, both sides are in `a`, and `a_only` and `b_only` select them."""
     paths = [a] if b is None else [a, b]
     sides = [_side(path, overlay, name) for path, name in zip(paths, short_names(paths), strict=True)]
     known = {name: name for side in sides for each in side.series if (name := each.key.benchmark)}
@@ -94,7 +94,7 @@ def compare(
 
 
 def _is_comparable(first: _Side, second: _Side) -> bool:
-    """A failed run can lack the very metric that is compared."""
+    """Whether the two sides share a main metric. A failed run can lack the metric that is to be compared."""
     metrics = {name for each in first.series for name in each.main}
     return any(name in metrics for each in second.series for name in each.main)
 
@@ -111,7 +111,10 @@ def _side(path: ResultsPath, overlay: Path | None, name: str) -> _Side:
 
 
 def _split(side: _Side, a_only: Sequence[str], b_only: Sequence[str]) -> tuple[_Side, _Side]:
-    """A side that is not named is the rest. With neither named, there must be two."""
+    """Split one set of results into A and B. A side that is not named gets what the other side leaves.
+
+    If neither side is named, there must be exactly two combinations of install, setting and place.
+    """
     arms = list({arm_of(each): each for each in [*map(_stand_in, side.runs), *side.series]}.values())
     if not (a_only or b_only):
         if len(arms) != 2:

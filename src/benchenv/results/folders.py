@@ -14,24 +14,24 @@ from benchenv.results.logs import MAX_FILES, may_be_log
 
 ResultsPath = str | os.PathLike[str]
 
-# What a results folder holds besides its results.
+# The subfolders of a results folder that are not searched for more results.
 _INNER_FOLDERS = ("previous", "logs", "jobs", "spack")
 _ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|zip)$")
 LOG_SUFFIXES = (".log", ".out", ".err")
 
 
 class LostRecord(InputError):
-    """A results folder has no record, so it is not known what its campaign owed or how its runs ended."""
+    """A results folder has no record, so it is not known what its campaign was to do or how its runs ended."""
 
 
 class FoundPath(NamedTuple):
     path: ResultsPath
-    #: A file that lies beside results folders. It counts only if it turns out to hold results.
+    #: Whether this is a file found beside a record or a results folder. It counts only if it holds results.
     loose: bool = False
 
 
 def find_results(paths: Sequence[ResultsPath]) -> list[FoundPath]:
-    """A folder stands for all the results folders in it, itself too, and for the logs that lie beside their records."""
+    """Expand each folder into the results folders at or below it, and the logs that lie beside their records."""
     found: dict[str, FoundPath] = {}
     for path in paths:
         below = list(_below(Path(path))) if Path(path).is_dir() else []
@@ -48,7 +48,7 @@ def is_results_folder(folder: Path) -> bool:
 
 
 def require_record(path: Path) -> None:
-    """Refuse what is left where results should be: a link to nothing, or a results folder without its record."""
+    """Raise LostRecord for a broken link, an empty folder, or a results folder without its record."""
     if path.is_symlink() and not path.exists():
         raise LostRecord(f"it is a link to {path.readlink()}, which does not exist", place=str(path))
     if is_results_folder(path) and not (path / RECORD_FILE).exists():

@@ -1,4 +1,4 @@
-"""`report --latest`: the newest result of each build and run counts, and an older pass never fills a newer gap."""
+"""`report --latest`: keep the newest result of each build and run. An older pass never hides a newer gap."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -34,7 +34,7 @@ def newest(records: Mapping[str, Record]) -> dict[str, Record]:
             if each.failed and not any(retry.repeats(each) for retry in retries.get(each.install, ()))
         }
         for entry in (each for each in entries if _identity(each) not in listed and each.status != "failed"):
-            # A run that is skipped from the start has no variant, and stands for all its variants.
+            # A run that is skipped before it is planned in full has no variant. It stands for all its variants.
             for_all = entry.status == "skipped" and not (isinstance(entry, Run) and entry.variant)
             if _kind(entry) not in (kinds if for_all else skipped_kinds):
                 counting.add(_identity(entry))
@@ -44,18 +44,19 @@ def newest(records: Mapping[str, Record]) -> dict[str, Record]:
         kinds.update(map(_kind, entries))
         skipped_kinds.update(_kind(each) for each in entries if each.status == "skipped")
         if counting or not entries:
-            kept[label] = _only(record, counting, old=last is not None and _paused(record, last))
+            kept[label] = _keep_only(record, counting, old=last is not None and _paused(record, last))
     return {label: kept[label] for label in records if label in kept}
 
 
 class _Attempt(NamedTuple):
-    """A build or a run that was carried out, with all that a later one must have in common to take its place."""
+    """A build or a run that was not skipped, with what a later attempt must match to replace it."""
 
     entry: Build | Run
-    #: Its identity, with its install's location in place of the name, and its host if no scheduler chose that.
+    #: A build's cell, or a run's identity. In that identity an existing install is known by its location, not by its
+    #: name, and a local run also has its host.
     install: object
     options: frozenset[str] = frozenset()
-    #: `threshold` and `baseline`, as far as it was judged by them, and as far as it missed them.
+    #: The kinds of speed check (`threshold`, `baseline`) that judged the run, and the kinds that it failed.
     judged_by: frozenset[str] = frozenset()
     missed: frozenset[str] = frozenset()
 
@@ -64,7 +65,7 @@ class _Attempt(NamedTuple):
         return self.entry.status == "failed" or bool(self.missed)
 
     def repeats(self, earlier: "_Attempt") -> bool:
-        """A new release of benchenv may add to the default options, so more options still count."""
+        """Whether this attempt replaces `earlier`. It may have more options, as a new release can add defaults."""
         judged = self.entry.status == "failed" or self.judged_by >= earlier.missed
         return judged and self.options >= earlier.options
 
@@ -86,42 +87,47 @@ def _attempts(record: Record) -> Iterator[_Attempt]:
 
 
 def of_current_plans(records: Sequence[Record]) -> list[Record]:
-    """Without the records of a campaign whose cells a newer campaign has all planned again, with other options."""
+    """Drop the records of each campaign whose cells a newer campaign has all planned again with other options."""
     campaigns = _campaigns(records)
     replaced = {
         id(record)
         for (_, builds), own in campaigns.items()
         for (_, other_builds), other in campaigns.items()
-        if builds == other_builds and _start(other[-1]) > _start(own[-1]) and _planned(own[0]) <= _planned(other[0])
+        if builds == other_builds
+        and _start(other[-1]) > _start(own[-1])
+        and _planned_cells(own[0]) <= _planned_cells(other[0])
         for record in own
     }
     return [record for record in records if id(record) not in replaced]
 
 
 def stale_cells(records: Sequence[Record], *, all_owed: bool) -> dict[str, str]:
-    """The cells that a campaign's last execution left no record of, each with the day of its newest record.
+    """The cells that have no record from a campaign's last execution, each with the day of its newest record.
 
-    `--cell` may try one cell of a whole campaign again. That owes the others only with `all_owed`.
+    `--cell` may retry one cell of a whole campaign. The other cells are then stale only with `all_owed`.
     """
     stale: dict[str, str] = {}
     by_plan: dict[object, list[Record]] = {}
     for (_, builds), own in _campaigns(records).items():
-        by_plan.setdefault((frozenset(_planned(own[0])), builds), []).extend(own)
+        by_plan.setdefault((frozenset(_planned_cells(own[0])), builds), []).extend(own)
     for own in (sorted(each, key=_start) for each in by_plan.values()):
-        whole = any(_own(each) == _planned(each) for each in own)
+        whole = any(_own_cells(each) == _planned_cells(each) for each in own)
         last = own[-1].share
         if all_owed or (last and last.shard) or not whole:
             current = _cells_of_last_execution(own)
-            stale |= {name: each.started[:10] for each in own for name in _own(each) if name not in current}
+            stale |= {name: each.started[:10] for each in own for name in _own_cells(each) if name not in current}
     return stale
 
 
 def _cells_of_last_execution(records: Sequence[Record]) -> set[str]:
-    """Shards do not name their execution. A pause tells executions apart, and so does a cell that repeats."""
+    """The cells that have a record from the last execution of a campaign.
+
+    Shards do not name their execution, so a long pause or a repeated cell is taken as the start of a new one.
+    """
     first = max((at for at, pair in enumerate(pairwise(records), 1) if _paused(*pair)), default=0)
     positions: dict[str, list[int]] = {}
     for at in range(first, len(records)):
-        for name in _own(records[at]):
+        for name in _own_cells(records[at]):
             positions.setdefault(name, []).append(at)
     # A shard that is run again because it did not pass is of the same execution.
     passed = {at for at in range(first, len(records) - 1) if verdict(records[at]).word == "PASSED"}
@@ -132,7 +138,7 @@ def _cells_of_last_execution(records: Sequence[Record]) -> set[str]:
 
 
 def _campaigns(records: Sequence[Record]) -> dict[tuple[str, bool], list[Record]]:
-    """The records of each campaign, the oldest first. Its builds and its runs can be separate jobs."""
+    """Group records by campaign, oldest first. Records of `build` are grouped apart, as they can be separate jobs."""
     campaigns: dict[tuple[str, bool], list[Record]] = {}
     for record in sorted(records, key=_start):
         if record.share and not record.parts:
@@ -140,16 +146,16 @@ def _campaigns(records: Sequence[Record]) -> dict[tuple[str, bool], list[Record]
     return campaigns
 
 
-def _own(record: Record) -> set[str]:
+def _own_cells(record: Record) -> set[str]:
     return set(record.share.own if record.share else ())
 
 
-def _planned(record: Record) -> set[str]:
+def _planned_cells(record: Record) -> set[str]:
     return set(record.share.planned if record.share else ())
 
 
 def _start(record: Record) -> tuple[str, str]:
-    """A record's time has whole seconds, and that of a run milliseconds."""
+    """A key that sorts records by start time. That has whole seconds, so the first run's milliseconds break ties."""
     return record.started, min((run.started for run in record.runs if run.started), default="~")
 
 
@@ -166,7 +172,7 @@ def _identity(entry: Build | Run) -> object:
 
 
 def _kind(entry: Build | Run) -> object:
-    """What a run is known by even if it is skipped before its ranks and its variant are planned."""
+    """A coarser identity, which also fits a run that was skipped before its ranks and variant were planned."""
     return entry.cell if isinstance(entry, Build) else (entry.install, entry.benchmark, entry.nodes, entry.place)
 
 
@@ -175,11 +181,11 @@ def _scope(check: Speed) -> object:
 
 
 def _scopes(run: Run) -> Iterator[object]:
-    """Those of the speed checks that can be of this run."""
+    """The `_scope` values of the speed checks that can belong to this run."""
     return ((run.install, run.benchmark, nodes, place) for nodes in (run.nodes, None) for place in (run.place, ""))
 
 
-def _only(record: Record, identities: set[object], old: bool) -> Record:
+def _keep_only(record: Record, identities: set[object], old: bool) -> Record:
     runs = tuple(each for each in record.runs if _identity(each) in identities)
     scopes = {scope for run in runs for scope in _scopes(run)}
     installs = {run.install for run in runs}
@@ -192,7 +198,7 @@ def _only(record: Record, identities: set[object], old: bool) -> Record:
         advice=tuple(a for a in record.advice if (a.install, a.key.benchmark, a.key.nodes, "") in scopes),
     )
     # --allow-skips does not excuse a whole campaign that ran nothing, whatever older ones have run.
-    if _own(record) == _planned(record) and verdict(record).word == "INCOMPLETE":
+    if _own_cells(record) == _planned_cells(record) and verdict(record).word == "INCOMPLETE":
         rest = replace(rest, allow_skips=False)
     if old and install_names(rest):
         names = ", ".join(install_names(rest))

@@ -50,7 +50,7 @@ def read_logs(*paths: str | os.PathLike[str], overlay: Path | None = None) -> li
 def each_log(
     paths: Iterable[str | os.PathLike[str]], overlay: Path | None = None, passed_over: list[Path] | None = None
 ) -> Iterator[Log | InputError]:
-    """As `read_logs`, but a file that cannot be read gives its error. `passed_over` gets the files that are no logs."""
+    """As `read_logs`, but yield the error of an unreadable file. Files that are not logs are added to `passed_over`."""
     causes = load_causes(overlay)
     for name in dict.fromkeys(os.fspath(path) for path in paths):
         try:
@@ -96,7 +96,7 @@ def may_be_log(file: Path) -> bool:
 
 
 def read_log(name: str, causes: Causes, named: bool) -> Log:
-    """`named` says that the user has named the file, and not only a folder that holds it."""
+    """Read one file or stdin. `named` is true if the user named the file itself, not only its folder."""
     if name == STDIN:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("no log was named, and nothing is piped in", fix="Name a file or a folder.")

@@ -17,12 +17,15 @@ _JOINED = ("builds", "installs", "runs", "jobs", "speed", "advice")
 
 
 def merge(records: Mapping[str, Record], folders: Mapping[str, str]) -> Record:
-    """Both are by a short name. `folders` are where the paths in each record start."""
+    """Merge records into one. `records` and `folders` have the same keys: a short name for each record.
+
+    `folders` gives the folder that each record's paths are relative to.
+    """
     if len(records) == 1:
         return next(iter(records.values()))
     joined = with_builds_joined(list(with_judging_joined(list(records.values()))))
     records = dict(zip(records, joined, strict=True))
-    # A name is taken twice only by two builds, or by two sets of runs.
+    # A name needs a suffix only if two records build it, or two records run it.
     built = Counter(build.cell for record in records.values() for build in record.builds)
     seen = built | Counter(name for record in records.values() for name in {run.install for run in record.runs})
     days = Counter(record.started[:10] for record in records.values())

@@ -20,13 +20,16 @@ from benchenv.record.versioned import format_key
 from benchenv.results.folders import LOG_SUFFIXES, ResultsPath, find_results, require_record
 from benchenv.results.logs import STDIN, each_log, read_log
 
-#: In place of the benchmark of a run that is read from a log.
+#: The benchmark names for a run that is read from a log with no table, or with a table that has no name.
 NO_TABLE, NOT_NAMED = "(no table)", "(not named)"
 _NO_EXIT = Check("exit", "unconfirmed", "a plain log does not show how the program ended")
 
 
 def read_result(path: ResultsPath, overlay: Path | None = None, name: str | None = None) -> Record | Baseline:
-    """Logs become a record with a run for each table. The logs of a folder are repeats of one install, `name`."""
+    """Read a record, a baseline or plain logs.
+
+    Logs become a record with a run for each table. The logs of a folder are repeats of one install, `name`.
+    """
     file = Path(path)
     require_record(file)
     kind = "schema" if file.name == RECORD_FILE or (file / RECORD_FILE).exists() else format_key(file)
@@ -41,13 +44,13 @@ def read_result(path: ResultsPath, overlay: Path | None = None, name: str | None
         if isinstance(log, InputError):
             raise log
         found += _runs(log, name)
-    # A repeat that died before it printed anything leaves such a file.
+    # A .log or .out file that is not recognised may be from a repeat that died before it printed anything.
     found += [_without_table(name, str(each)) for each in others if each.suffix in (".log", ".out")]
     return _record_of(found)
 
 
 def empty_record() -> Record:
-    """It has no host and no time, because no campaign made it."""
+    """A record with no entries. It has no host and no start time, because no campaign made it."""
     return Record(SCHEMA, __version__, "report", "", Host("", "", "", 0), "")
 
 
@@ -61,9 +64,10 @@ def read_record(path: ResultsPath, overlay: Path | None = None, name: str | None
 def read_records(
     paths: Sequence[ResultsPath], overlay: Path | None = None, name: str | None = None
 ) -> dict[str, tuple[ResultsPath, Record | InputError | None]]:
-    """All the results under the paths, by a short name. Plain logs are of the install `name`, or each of its own.
+    """Read all the results under the paths. Returns, by a short name, each path with its record or its error.
 
-    None stands for a file that is named like a log, and holds no results.
+    The record is None for a file that is named like a log but holds no results. Plain logs belong to the install
+    `name`, or by default to an install with their own short name.
     """
     found = find_results(paths)
     read: dict[str, tuple[ResultsPath, Record | InputError | None]] = {}
@@ -77,7 +81,10 @@ def read_records(
 
 
 def _read_loose(path: ResultsPath, overlay: Path | None, name: str) -> Record | None:
-    """None for a file with no results of its own, such as a plan, a baseline, a merged record or a good build's log."""
+    """Read a file that was found beside a record or a results folder.
+
+    Returns None if it has no results of its own, like a plan, a baseline, a merged record or a good build's log.
+    """
     if kind := format_key(Path(path)):
         record = load_record(path) if kind == "schema" else None
         return record if record and not record.parts else None
@@ -85,7 +92,7 @@ def _read_loose(path: ResultsPath, overlay: Path | None, name: str) -> Record | 
         log = read_log(os.fspath(path), load_causes(overlay), named=False)
     except NotALog:
         return None
-    # A note may quote an error, and so does the output of benchenv itself, which ends with the place of its record.
+    # A user's notes may only quote an error. So may benchenv's own output, which ends with the path of its record.
     quotes = Path(path).suffix not in LOG_SUFFIXES or any(RECORD_FILE in line.text for line in log.tail)
     if quotes and not log.tables:
         return None
@@ -106,7 +113,7 @@ def short_names(paths: Sequence[ResultsPath]) -> list[str]:
 
 
 def _runs(log: Log, install: str) -> Iterator[Run]:
-    """An error anywhere in a log fails all its tables: it is not known which it bears on."""
+    """Make a run for each table of a log. An error anywhere fails them all, as it is not known which it affects."""
     findings = diagnose(log)
     errors = [each.evidence for each in findings if each.severity == "error"]
     run = Run(install, "", NO_TABLE, "failed" if errors else "passed", 0, nodes=0, log=log.name, findings=findings)

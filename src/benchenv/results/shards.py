@@ -15,9 +15,10 @@ _NOWHERE = "Correct the config, or add a cell or an install that has it."
 def missing_runs(
     records: Sequence[Record], planned: Sequence[str] | None = None, built: Sequence[str] = ()
 ) -> list[Run]:
-    """A failed run for each cell that has no record of its runs, or that is to be `built` and has none of its build.
+    """Make a failed run for each cell with no record of its runs, and each in `built` with no record of its build.
 
-    With no `planned`, the records say what was. One record of --cell is complete in itself; a shard never is.
+    Without `planned`, the planned cells are taken from the records. A single record of --cell is complete by itself,
+    but a shard needs the other shards.
     """
     campaigns = grouped(
         ((_share(record).campaign, record.command == "build"), record) for record in records if record.share
@@ -51,7 +52,7 @@ def lost_record(folder: str, reason: str) -> Run:
 
 
 def joined_share(records: Sequence[Record]) -> Share | None:
-    """The cells whose runs a merged record holds. What is missing from it is among its runs already."""
+    """The share of a merged record: the cells whose runs it holds. Missing cells are already among its failed runs."""
     names = tuple(
         dict.fromkeys(n for each in records if each.share and each.command != "build" for n in each.share.own)
     )
@@ -59,7 +60,7 @@ def joined_share(records: Sequence[Record]) -> Share | None:
 
 
 def with_judging_joined(records: Sequence[Record]) -> Iterator[Record]:
-    """That a shard had no run for a threshold or for the baseline is no gap, if another of its campaign had."""
+    """Drop a shard's entries that say it had no run for a threshold or the baseline, if another shard had one."""
     tested = [each for each in records if each.share and each.command != "build"]
     for record in records:
         if not record.share or record.share.own == record.share.planned:
@@ -76,7 +77,7 @@ def with_judging_joined(records: Sequence[Record]) -> Iterator[Record]:
 
 
 def with_builds_joined(records: Sequence[Record]) -> Iterator[Record]:
-    """A cell that `build` made and `run` tested is one cell. The entry that says more about its build is kept."""
+    """Where `build` made a cell and `run` tested it, keep the one build entry that says more about the build."""
     tested = {(b.cell, b.recipe_sha256): b for each in records if each.command == "run" for b in each.builds}
     built = {(b.cell, b.recipe_sha256): b for each in records if each.command == "build" for b in each.builds}
     for record in records:

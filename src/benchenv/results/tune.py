@@ -38,7 +38,7 @@ def tune(paths: Sequence[ResultsPath], *, only: Sequence[str] = (), tolerance: f
     series = select(series_of(*records), only)
     installs = {each.install for each in series}
     runs = [run for record in records for run in record.runs if run.install in installs or not only]
-    # A setting that failed once is no choice, however fast its other runs were.
+    # A setting that failed once is never chosen, however fast its other runs were.
     failed = {(arm_of(run), run.benchmark, run.nodes) for run in runs if run.status == "failed"}
     series = [each for each in series if (arm_of(each), each.key.benchmark, each.key.nodes) not in failed]
     tuned, gaps = tune_series(series, tolerance)

@@ -21,7 +21,7 @@ _BUILD_MINUTES = 120
 
 
 def nodes_per_job(plan: Plan) -> int:
-    """How many nodes that are tested one by one share a job, so that no site's limit on submitted jobs is met."""
+    """How many nodes share a job when nodes are tested one by one, to stay within a site's limit on submitted jobs."""
     if not (plan.options.each_node and plan.cluster) or plan.cluster.allocation:
         return 1
     hosts = {spec.resources.hosts for specs in plan.runs.values() for spec in specs}
@@ -29,9 +29,10 @@ def nodes_per_job(plan: Plan) -> int:
 
 
 def run_jobs_of(plan: Plan, launches: Sequence[Launch], out: Path, nodes_each: int = 1) -> list[JobRequest]:
-    """A job for each install and set of resources. Installs of one suite that take turns share a job, and so its nodes.
+    """Make a job for each install and set of resources.
 
-    The jobs of the canary come first, and the other jobs on the same nodes wait for them.
+    Interleaved installs of one suite share a job, so that they get the same nodes. The canary's jobs come first, and
+    the other jobs on the same nodes wait for them.
     """
     blocks = _blocks(launches, nodes_each)
     groups: dict[tuple[str, Resources], list[Launch]] = {}
@@ -62,7 +63,7 @@ def run_jobs_of(plan: Plan, launches: Sequence[Launch], out: Path, nodes_each: i
 
 
 def build_job_of(plan: Plan, script: Path, env: Mapping[str, str], out: Path) -> JobRequest:
-    """`script` is the one that repeats a cell's build, in that cell's folder of logs."""
+    """Make the job that builds a cell. `script` repeats the build, and lies in the cell's folder of logs."""
     partition, cell = plan.slurm.build_partition, script.parent.name
     nodes = [node for node in (plan.cluster.nodes if plan.cluster else ()) if node.partition == partition]
     cpus = min([_BUILD_CPUS, *(node.cpus for node in nodes)])
@@ -78,7 +79,7 @@ def _takes_turns(options: RunOptions) -> bool:
 
 
 def _interleave(launches: Sequence[Launch], options: RunOptions) -> list[Launch]:
-    """Installs take turns at each benchmark, every other time backwards, so that no install gains from a drift."""
+    """Let installs take turns at each benchmark, in reverse on even repeats, so that none gains from a drift."""
     if not _takes_turns(options):
         return list(launches)
     installs = {name: index for index, name in enumerate(dict.fromkeys(each.run.install for each in launches))}
@@ -91,7 +92,7 @@ def _interleave(launches: Sequence[Launch], options: RunOptions) -> list[Launch]
 
 
 def _blocks(launches: Sequence[Launch], nodes_each: int) -> dict[Resources, Resources]:
-    """For the resources of each single node, those of the job that it shares with nodes like it."""
+    """Map the resources of each node that is tested on its own to those of the job it shares with similar nodes."""
     alike = grouped(
         (replace(single, hosts=()), single)
         for single in dict.fromkeys(each.spec.resources for each in launches if each.run.node and nodes_each > 1)
@@ -107,13 +108,16 @@ def _blocks(launches: Sequence[Launch], nodes_each: int) -> dict[Resources, Reso
 
 
 def _folder_name(first: Launch, resources: Resources, by_name: bool) -> str:
-    """It must stay the same in every release, because `--resume` finds a job by its folder."""
+    """The name of a job's folder. It must be the same in every release, because `--resume` finds the job by it."""
     nodes = hosts_part(resources.hosts) if by_name else count(resources.nodes, "node").replace(" ", "")
     later = f"round{first.spec.round}" if first.spec.round > 1 else ""
     return ".".join(filter(None, [first.step.stem.parent.name, resources.partition, nodes, later]))
 
 
 def _submission_variables(launches: Sequence[Launch], only_secrets: bool) -> dict[str, str]:
-    """A script leaves secrets out, so they come with the job. If it has several installs, nothing else may."""
+    """The variables that a job is submitted with. They carry the secrets, which its script leaves out.
+
+    A job with several installs must get `only_secrets`, because its environment reaches all of them.
+    """
     shared = {key: value for each in launches for key, value in each.shared_variables.items()}
     return {key: value for key, value in shared.items() if not only_secrets or is_secret(key, value)}

@@ -42,7 +42,7 @@ class Launch:
     launcher: Launcher
     #: The variables that all the launches of its install get.
     shared_variables: Mapping[str, str]
-    #: What the fabric preset leaves open.
+    #: Notes on the variables that the fabric preset could not set.
     notes: tuple[str, ...] = ()
 
 
@@ -64,7 +64,7 @@ class LaunchBuilder:
         self._shared = self._shared_variables(1)
 
     def launch(self, spec: RunSpec, stem: Path | None = None) -> Launch:
-        """`stem` is where an earlier call has put the run's files."""
+        """Make the launch of one run. Give `stem` if an earlier call has already chosen the path of its files."""
         install, options, container = self.install, self.plan.options, self.install.container
         stem = stem or self.folder / file_stem(spec, options)
         program = spec.benchmark.name if container else str(install.binaries[spec.benchmark.name])
@@ -104,13 +104,13 @@ class LaunchBuilder:
         return Launch(spec, step, run, install, self.launcher, self._shared, own.notes)
 
     def _shared_variables(self, processes: int) -> dict[str, str]:
-        """What all the launches of the install get."""
+        """The variables that all the launches of the install get."""
         env, given = self.install.loaded.env, self.plan.options.env
         usual = {key: env.get(key, value) for key, value in self.launcher.settings(processes).items()}
         return usual | (_passed_in(given) if self.install.container else given)
 
     def _environment(self, processes: int) -> StepEnvironment:
-        """Its bash leaves the secrets out."""
+        """The environment that the install's steps share. Its bash lines do not store the values of secrets."""
         if processes not in self._environments:
             loaded, variables = self.install.loaded, self._shared_variables(processes)
             secret = [key for key, value in variables.items() if is_secret(key, value)]
@@ -123,14 +123,17 @@ class LaunchBuilder:
         return self._environments[processes]
 
     def _own_variables(self, spec: RunSpec) -> Preset:
-        """From workarounds, the fabric preset, the tuner and the sweep. A preset could break a GPU-aware MPI."""
+        """The variables of one run, from workarounds, the fabric preset, the tuner and the sweep.
+
+        Only NCCL and RCCL runs get the preset, because it could break a GPU-aware MPI.
+        """
         fabric, options, uses_ccl = self.plan.fabric, self.plan.options, spec.benchmark.family.gpu_per_rank
         found = Preset({})
         if fabric and uses_ccl:
             library = "rccl" if "rocm" in (self.install.contents.accel, spec.suite.accels[0]) else "nccl"
             given = {**self.install.loaded.env, **options.env}
             found = preset(fabric, library, spec.nodes, _versions(self.plan, self.install), given, options)
-            # A container would not see what is only in the environment around it.
+            # Pass on the user's values of the preset's variables: a container does not see the host's environment.
             names = [name for group in fabric.settings for name in group.env if self.install.container]
             found.env.update(
                 {name: given[name] for name in names if name in given and not is_secret(name, given[name])}
@@ -140,7 +143,7 @@ class LaunchBuilder:
         return Preset({**workarounds, **found.env, **tuner, **spec.setting}, found.notes)
 
     def _debug_variables(self, spec: RunSpec, folder: Path) -> dict[str, str]:
-        """Have NCCL or RCCL say which network it uses, in files of their own so that no line breaks into a row."""
+        """Variables that make NCCL or RCCL log its network, to separate files so that no line splits a result row."""
         variables = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_FILE": str(folder).replace("%", "%%") + "/debug.%h.%p.log"}
         if not spec.timed:
             return variables | {"NCCL_DEBUG_SUBSYS": "INIT,ENV,TUNING"}

@@ -19,10 +19,10 @@ _CRAY = ("libmpi_cray", "libmpi_gnu", "libmpi_nvidia", "libmpi_amd", "libmpi_int
 
 class Launcher(Protocol):
     def command(self, spec: RunSpec, options: Sequence[str] = ()) -> list[str]:
-        """What starts a program as one MPI job. `options` are those of a container plugin."""
+        """The command that goes before a program to start its ranks. `options` are those of a container plugin."""
 
     def settings(self, processes: int) -> dict[str, str]:
-        """Variables that it needs, unless the user has set them."""
+        """The variables that the launcher needs. The user's own values take priority."""
 
 
 class Mpiexec(Struct, frozen=True):
@@ -60,7 +60,7 @@ class Mpiexec(Struct, frozen=True):
 
 
 class Srun(Struct, frozen=True):
-    #: None leaves it to Slurm's MpiDefault.
+    #: The value of --mpi. None leaves it to Slurm's MpiDefault.
     pmi: str | None
     args: tuple[str, ...] = ()
     pins_hosts: bool = False

@@ -36,7 +36,7 @@ class LocalScheduler:
         self._running: JobRequest | None = None
 
     def list_nodes(self) -> Cluster:
-        """The type of a GPU is its accelerator."""
+        """This host as a cluster of one node. A GPU's type is its accelerator, `cuda` or `rocm`."""
         gpus: dict[str, int] = dict(Counter(str(gpu.accel) for gpu in self._host.gpus))
         return Cluster((ClusterNode(self._host.name, "", self._host.cpus, gpus),))
 
@@ -63,7 +63,7 @@ class LocalScheduler:
             yield JobEnded(job, JobStatus("COMPLETED"))
 
     def cancel(self) -> Iterator[Event]:
-        """The processes of the step have ended already, with the interruption of `process.run_logged`."""
+        """Report the current job as cancelled. The interrupted `process.run_logged` has already ended its processes."""
         job, self._running = self._running, None
         if job:
             yield JobEnded(job, JobStatus("CANCELLED", INTERRUPTED))

@@ -29,7 +29,7 @@ class ClusterNode(Struct, frozen=True):
     cpus: int
     #: The number of GPUs of each type. The type may be empty.
     gpus: dict[str, int]
-    #: The node's state, if that keeps jobs from it.
+    #: The node's state, if that prevents jobs from running on it.
     obstacle: str = ""
     #: The time limit of its partition.
     minutes: int | None = None
@@ -37,13 +37,13 @@ class ClusterNode(Struct, frozen=True):
 
 
 class Cluster(Struct, frozen=True):
-    """The nodes that a scheduler has. It has none if the scheduler could not be asked. resume.json stores it."""
+    """The nodes of a scheduler, or none if the scheduler could not be asked. It is stored in resume.json."""
 
     nodes: tuple[ClusterNode, ...] = ()
     default_partition: str | None = None
     #: The nodes that the user has named.
     chosen: tuple[str, ...] = ()
-    #: The job that benchenv was started in, if its nodes are to be used. `nodes` are then those.
+    #: The job that benchenv was started in, if its nodes are to be used. `nodes` then lists only that job's nodes.
     allocation: str | None = None
     #: What srun accepts for --mpi.
     pmi_types: tuple[str, ...] = ()
@@ -63,7 +63,7 @@ class Resources(Struct, frozen=True):
     counts_gpus: bool = False
     #: The partition's time limit.
     minutes: int | None = None
-    #: Why no job can have these resources.
+    #: The reason why no job can have these resources, or empty.
     skip: str = ""
 
     @property
@@ -78,7 +78,7 @@ class StepResult(Struct, frozen=True):
     exit_status: int | None
     started: float = 0.0
     ended: float = 0.0
-    #: The limit at which it was stopped.
+    #: The limit at which the step was stopped, if any.
     stopped: str = ""
     job: str = ""
     #: The name of the file with its nodes' facts and samples.
@@ -86,7 +86,7 @@ class StepResult(Struct, frozen=True):
     #: How its job ended, if that is what ended the step.
     cause: str = ""
     detail: str = ""
-    #: The hosts that it was to run on, separated by blanks. A later call may be in another allocation.
+    #: The hosts requested for the step, separated by spaces. They are kept as a later call may have another allocation.
     asked: str | None = None
 
 
@@ -101,7 +101,7 @@ class StepEnvironment(Struct, frozen=True):
 class Step:
     """One command of a job."""
 
-    #: The start of the names of its files: STEM.log, STEM.result, and STEM.sh, which repeats it.
+    #: The path of the step's files without a suffix: STEM.log, STEM.result, and STEM.sh, which repeats the step.
     stem: Path
     argv: tuple[str, ...]
     environment: StepEnvironment
@@ -109,10 +109,10 @@ class Step:
     purpose: str = ""
     #: In seconds.
     timeout: float | None = None
-    #: What it gets on top of its environment. A repeat by hand leaves the debug variables out.
+    #: The step's own variables, on top of `environment`. STEM.sh leaves out the debug variables.
     variables: Mapping[str, str] = field(default_factory=dict)
     debug_variables: Mapping[str, str] = field(default_factory=dict)
-    #: A folder that is made empty for it, for files of its own.
+    #: A folder for the step's own files. It is created or emptied before the step runs.
     scratch: Path | None = None
     hosts: tuple[str, ...] = ()
     tasks_per_node: int = 1
@@ -143,7 +143,7 @@ class Step:
         return shell.script(self.purpose, setup, self.argv, directives)
 
     def prepare(self, directives: Sequence[str] = ()) -> None:
-        """Remove what an attempt that never ended has left, and write the script that repeats the step."""
+        """Remove the files of an unfinished earlier attempt, and write the script that repeats the step."""
         self.log.unlink(missing_ok=True)
         write_atomically(self.file(".sh"), self.script(directives), executable=True)
         if self.scratch:
@@ -155,10 +155,10 @@ class Step:
 @dataclass(frozen=True, eq=False)
 class JobRequest:
     label: str
-    #: For its script, its output and its state. A later call finds the job there.
+    #: The folder for the job's script, output and state. A later call finds the job there.
     folder: Path
     resources: Resources
-    #: They run one after the other. A step that has a result from an earlier call is not run again.
+    #: The steps run one after the other. A step that has a result from an earlier call is not run again.
     steps: Sequence[Step]
     #: The environment in which the job is submitted.
     env: Mapping[str, str]
@@ -166,12 +166,12 @@ class JobRequest:
     after: Sequence["JobRequest"] = ()
     #: Whether each step runs on one of the job's hosts, at the same time as the steps of the other hosts.
     hosts_in_parallel: bool = False
-    #: Whether its step is a build, whose script exists already and needs nothing known of the node.
+    #: Whether the job's step is a build. A build already has its script, and needs no facts about the node.
     is_build: bool = False
 
 
 class JobStatus(Struct, frozen=True):
-    #: The scheduler's word, or SUBMITTED until the job ends, or REFUSED, or UNKNOWN.
+    #: SUBMITTED until the job ends, then the scheduler's final state, REFUSED or UNKNOWN.
     state: str
     #: The name of the cause in the catalog, or INTERRUPTED, if the job ended before its script did.
     cause: str = ""
@@ -188,16 +188,16 @@ class JobQueued(Struct, frozen=True):
 
 
 class StepStarted(Struct, frozen=True):
-    """A scheduler with a queue may not see this happen."""
+    """A step has started. A scheduler with a queue may not send this event."""
 
     step: Step
 
 
 class StepCutOff(Struct, frozen=True):
-    """A step has begun and has no result. If the caller saves one for it now, the step is not run again."""
+    """A step was started but left no result. If the caller now saves a result for it, the step is not run again."""
 
     step: Step
-    #: The file with its nodes' samples, and the time from which they are of this step.
+    #: The file with its nodes' samples, and the time from which the samples belong to this step.
     node_file: Path
     since: float = 0.0
     job_id: str = ""
@@ -210,7 +210,7 @@ class StepEnded(Struct, frozen=True):
 
 
 class JobEnded(Struct, frozen=True):
-    """This follows the StepEnded of each of the job's steps that has a result."""
+    """A job has ended. This event comes after the StepEnded of each of its steps that has a result."""
 
     job: JobRequest
     status: JobStatus
@@ -226,16 +226,16 @@ Event = JobQueued | StepStarted | StepCutOff | StepEnded | JobEnded | Notice
 
 
 class Scheduler(Protocol):
-    #: As `Run.scheduler` has it.
+    #: The name that is stored in `Run.scheduler`.
     name: str
 
     def list_nodes(self) -> Cluster: ...
 
     def require_usable(self, out: Path, *, detach: bool = False, dry_run: bool = False) -> None:
-        """Raise BenchenvError if jobs that write to the folder `out` cannot be run so."""
+        """Raise BenchenvError if jobs cannot be run with these options and the results folder `out`."""
 
     def scripts(self, job: JobRequest) -> Iterator[str]:
-        """What `run_jobs` would run, for --dry-run."""
+        """The scripts that `run_jobs` would run, for --dry-run."""
 
     def run_jobs(self, jobs: Sequence[JobRequest], *, detach: bool = False) -> Iterator[Event]:
         """Run the jobs, taking over those that an earlier call has left. A job with no JobEnded is still queued."""

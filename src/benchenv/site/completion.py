@@ -10,7 +10,7 @@ from benchenv.plan.cells import Selection
 
 
 def known_names(option: str, config: Config) -> Iterable[str]:
-    """`option` is a field of PlanRequest: cell, suite, version, toolchain, gpu_arch, benchmark or fabric."""
+    """The names for a field of PlanRequest: cell, suite, version, toolchain, gpu_arch, benchmark or fabric."""
     if option == "cell":
         return [each.name for each in ci_work(config, Selection())]
     catalog = load_catalog(config.site.overlay)

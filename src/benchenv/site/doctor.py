@@ -74,7 +74,7 @@ def installed_toolchains(site: Site, catalog: Catalog) -> list[str]:
 
 
 def _probes(catalog: Catalog) -> Sequence[Cell]:
-    """The host canary depends on its toolchain and nothing else."""
+    """A canary cell for each toolchain generation. It depends only on the toolchain, so it shows if that is there."""
     labels = tuple(label for label, toolchain in catalog.toolchains.items() if not toolchain.is_host)
     return plan_cells(Matrix(suites=("canary",), toolchains=labels), catalog).cells
 

@@ -47,7 +47,7 @@ matrix:
 
 
 def write_config(path: Path, *, force: bool = False) -> str:
-    """Returns the text that it wrote."""
+    """Write a first config for this host's GPUs and toolchains, and return its text."""
     if path.exists() and not force:
         raise InputError("the file exists", place=str(path), fix="--force replaces it.")
     config, catalog = Config(), load_catalog()

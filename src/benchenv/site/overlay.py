@@ -28,7 +28,7 @@ from benchenv.upstream.layout import installed_tree, tree_top
 class AddedVersion:
     sha256: str
     archive: Path
-    #: None if the catalog has this version with this checksum already.
+    #: The YAML file that was written. None if the catalog already has this version with this checksum.
     entry: Path | None
 
 
@@ -89,7 +89,7 @@ def add_version(
 def add_toolchain(
     overlay: Path | None, label: str, *, trees: list[Path], cuda: str | None = None, force: bool = False
 ) -> tuple[str, Path | None]:
-    """Returns the generation's file, and where it was written if there is an overlay."""
+    """Derive a toolchain generation from easyconfigs. Returns its YAML, and its path if it was saved in `overlay`."""
     from benchenv.upstream.generations import derive_toolchain
     from benchenv.upstream.tree import Tree
 
@@ -125,7 +125,7 @@ def _inspect(data: bytes, suite: Suite, expected: str | None, place: str) -> tup
                 ):
                     top = PurePosixPath(member.name).parts[0]
                     text = stream.read(2**22).decode(errors="replace")
-            # gzip's own checksum comes last.
+            # Read to the end, so that gzip verifies its own checksum.
             unpacked.seek(0, io.SEEK_END)
     except (tarfile.TarError, EOFError, OSError, KeyError, zlib.error) as error:
         raise InputError(f"not a whole .tar.gz archive: {error}", place=place) from None

@@ -1,4 +1,4 @@
-"""Set published figures beside the results whose hardware they are for. They never change a verdict."""
+"""Find the published figures for the hardware of each result. They never change a verdict."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +8,7 @@ from benchenv.catalog.references import System
 from benchenv.record.model import Advice
 from benchenv.record.series import Series
 
-# A figure for "large sizes" is not set beside a sweep that ends below this.
+# A figure for "large sizes" is compared only with a result of at least this many bytes.
 _LARGE = 2**30
 
 

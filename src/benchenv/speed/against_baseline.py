@@ -17,7 +17,10 @@ _SLOWER = (
 
 
 def judge_baseline(series: Sequence[Series], baseline: Baseline, tolerance: float) -> Iterator[Speed]:
-    """The settings of a sweep are meant to differ, so they are judged only if the baseline has them."""
+    """Yield a speed check for each passed series.
+
+    The settings of a sweep are meant to differ in speed, so they are judged only if the baseline has them.
+    """
     by_setting = grouped((frozenset(each.setting.items()), each) for each in baseline.results)
     couples, counterparts = [], {setting: Counterparts(own) for setting, own in by_setting.items()}
     for each in (each for each in series if not each.failed):

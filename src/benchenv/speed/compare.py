@@ -43,7 +43,7 @@ class Pair:
     repeats: tuple[int, int]
     verdict: SpeedVerdict
     summary: str
-    #: By main metric.
+    #: The comparison at each size, by main metric.
     steps: dict[str, tuple[SizeComparison, ...]]
     differences: tuple[Change, ...]
     #: The parts of the key that a side does not show.
@@ -75,10 +75,10 @@ class Comparison:
 @dataclass(frozen=True)
 class Criteria:
     tolerance: float
-    #: In place of each benchmark's main ones.
+    #: The metric to compare, in place of each benchmark's main metrics.
     metric: str | None = None
     sizes: Sizes = field(default_factory=Sizes)
-    #: Whether B must have all that A has. A baseline holds more than any one run.
+    #: Whether B must have all the results and sizes of A. False for a baseline, which holds more than any one run.
     whole: bool = True
 
 
@@ -90,7 +90,7 @@ class _Match(NamedTuple):
 
 
 def compare_series(a: Sequence[Series], b: Sequence[Series], criteria: Criteria) -> Comparison:
-    """Raises InputError if nothing can be compared, or if it is not clear with what."""
+    """Judge each series of B against its match in A. Raises InputError if none has a match, or one has several."""
     if criteria.metric:
         metric = lookup("metric", criteria.metric, {name: name for each in (*a, *b) for name in each.curves})
         criteria = replace(criteria, metric=metric)
@@ -122,7 +122,7 @@ def judge_pairs(couples: Sequence[tuple[Series, Series]], criteria: Criteria) ->
 
 
 def refusal(a: Sequence[Series], b: Sequence[Series]) -> InputError:
-    """Names what differs between the two series that are most alike."""
+    """The error for sides that cannot be compared. It lists what differs between their two most similar series."""
     a, b = (list({each.key: each for each in reversed(side)}.values())[::-1] for side in (a, b))
     one, other = min(
         ((one, other) for one in a for other in b),
@@ -244,7 +244,7 @@ def _remedy(steps: Sequence[SizeComparison]) -> str:
 
 
 def describe(step: SizeComparison) -> str:
-    """Such as "22.6 times slower at 128 MiB (busbw 5.43 against 122.6 GB/s)"."""
+    """Describe the change at one size, such as "22.6 times slower at 128 MiB (busbw 5.43 against 122.6 GB/s)"."""
     factor = max(step.ratio, 1 / step.ratio)
     amount = (
         f"{figure(factor, 3)} times" if factor >= 2 else percent(abs(step.b / step.a - 1) if step.a else factor - 1)

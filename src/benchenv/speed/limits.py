@@ -1,4 +1,4 @@
-"""Add the verdicts on its speed to a record."""
+"""Add the results of speed checks to a record."""
 
 from pathlib import Path
 

@@ -22,7 +22,7 @@ class Change:
 
 
 def unlike(a: Key, b: Key) -> list[Change]:
-    """What one side does not show is not held against it."""
+    """The fields in which two keys differ. A field that is unknown on either side is not a difference."""
     pairs = ((name, getattr(a, name), getattr(b, name)) for name in a.__struct_fields__)
     return [
         Change(_NAMES.get(name, name), str(one or "none"), str(other or "none"))
@@ -41,7 +41,7 @@ class Counterparts:
 
     def __init__(self, others: Sequence[Series]) -> None:
         self._like = cache(lambda key: [each for each in others if not unlike(each.key, key)])
-        #: For each sequence of traits that has narrowed the series, the rest by their next trait.
+        #: A cache: for the traits matched so far, the remaining candidates grouped by their next trait.
         self._groups: dict[tuple[object, ...], dict[object, list[Series]]] = {}
 
     def of(self, series: Series) -> list[Series]:
@@ -60,13 +60,13 @@ class Counterparts:
 
 
 def _traits(series: Series) -> tuple[object, ...]:
-    """The most important first."""
+    """The properties by which a series is matched to its counterpart, the most important first."""
     built_with = series.facts.get("toolchain"), series.facts.get("package manager")
     return series.key, frozenset(series.setting.items()), series.install, series.place, *built_with
 
 
 def changes(a: Series, b: Series) -> Iterator[Change]:
-    """Of what both sides show."""
+    """The facts and environment variables that differ between two series. Only what both sides record is compared."""
     for name, value in a.facts.items():
         if b.facts.get(name, value) != value:
             yield Change(name, value, b.facts[name])
@@ -77,7 +77,10 @@ def changes(a: Series, b: Series) -> Iterator[Change]:
 
 
 def select(series: Sequence[Series], terms: Sequence[str]) -> list[Series]:
-    """Each term is NAME=VALUE of a sweep, `default`, a package manager, a node, a partition, or part of an install."""
+    """Keep the series that match all the terms. Raises InputError if a term leaves none.
+
+    A term is NAME=VALUE of a sweep, `default`, a package manager, a node, a partition, or part of an install's name.
+    """
     chosen = list(series)
     for term in terms:
         found = _matching(chosen, term.strip())

@@ -13,9 +13,9 @@ Direction = Literal["higher", "lower"]
 #: The chance of each one-sided error, which gives intervals of 90%.
 RISK = 0.05
 MAX_REPEATS = 1000
-# The normal quantile that gives more repeats a chance of four in five to decide.
+# The normal quantile for a power of 80%, used to estimate how many repeats are needed.
 _POWER = 0.84
-# A value that lies on its limit is within it, whatever the last bit says.
+# A margin for floating-point rounding, so that a value exactly on its limit is within it.
 _SLACK = 1e-9
 # B is slower, whatever the noise, if most of its repeats are this many times slower than the worst of A.
 _FAR_APART = 2
@@ -40,7 +40,7 @@ class Judged:
     #: B's speed over A's: below 1 is slower, whichever way the metric points.
     ratio: float
     interval: tuple[float, float] | None
-    #: For an undecided one: the repeats a side that would decide it. None if more than MAX_REPEATS.
+    #: If undecided, how many repeats on each side would decide it. None if more than MAX_REPEATS.
     repeats_needed: int | None = None
     #: Whether it is undecided because the values differ only by a step of their last digit.
     coarse: bool = False
@@ -51,12 +51,12 @@ def within_bound(value: float, limit: float, better: Direction) -> bool:
 
 
 def allowance(better: Direction, tolerance: float) -> float:
-    """The tolerance as a logarithm of speed."""
+    """The tolerance as a difference between the logarithms of two speeds."""
     return abs(math.log(bound(1.0, better, tolerance))) + _SLACK
 
 
 def difference(a: Point, b: Point, better: Direction) -> Difference:
-    """Welch's, on logarithms. A side with one sample is taken to have the spread of the other."""
+    """Compare two points as in Welch's t-test, on logarithms. A side with one sample gets the other side's spread."""
     gain = (logarithm(b.mean) - logarithm(a.mean)) * (1 if better == "higher" else -1)
     parts = [spread**2 / point.repeats for point, spread in zip((a, b), _spreads(a, b), strict=True)]
     if min(a.repeats, b.repeats) == 1 or not sum(parts):
@@ -67,7 +67,10 @@ def difference(a: Point, b: Point, better: Direction) -> Difference:
 
 
 def judge(a: Point, b: Point, better: Direction, allowed: float, tests: int) -> Judged:
-    """`tests` is the number of points in the whole comparison, which share the risk of a false "slower"."""
+    """Decide whether B is slower, faster or the same as A at one size. `allowed` is the result of `allowance`.
+
+    `tests` is the number of points in the whole comparison, which share the risk of a false "slower".
+    """
     found = difference(a, b, better)
     gain, margin = found.gain, found.margin(RISK)
     interval = (_exp(gain - margin), _exp(gain + margin)) if found.freedom else None
@@ -85,7 +88,7 @@ def judge(a: Point, b: Point, better: Direction, allowed: float, tests: int) -> 
 
 
 def _is_slower_without_outliers(a: Point, b: Point, better: Direction, allowed: float, tests: int) -> bool:
-    """Whether B is slower as it is, or with its worst repeats made better. Their spread must not save it."""
+    """Whether B is slower, as measured or with its worst repeats improved. Their spread must not hide a slowdown."""
     sign = 1 if better == "higher" else -1
     values = b.values if isinstance(b, MeasuredPoint) else [b.max if sign > 0 else b.min] * min(b.repeats, MAX_REPEATS)
     best_first = sorted(values, key=lambda value: -sign * value)
@@ -94,7 +97,7 @@ def _is_slower_without_outliers(a: Point, b: Point, better: Direction, allowed: 
     apart = sign * (logarithm(worst_of_a) - logarithm(middle)) > max(allowed, math.log(_FAR_APART))
     if apart and not _is_one_step(worst_of_a, middle):
         return True
-    # The degrees of freedom must not depend on B's spread. Half the risk pays for the several tries.
+    # The degrees of freedom must not depend on B's spread. The risk is halved because the loop makes several tests.
     freedom = a.repeats + b.repeats - 2 if a.repeats == 1 else a.repeats - 2 + min(a.repeats, b.repeats)
     for floor in [*best_first[: 0 : -1 - len(values) // _MAX_TRIES], best_first[0]]:
         improved = summary(b.size, [sign * max(sign * value, sign * floor) for value in values])
@@ -116,7 +119,7 @@ def _spreads(a: Point, b: Point) -> tuple[float, float]:
 
 
 def _repeats_needed(a: Point, b: Point, gain: float, allowed: float, tests: int) -> int | None:
-    """If the difference and the spread stay as they are."""
+    """Estimate how many repeats on each side would decide, if the difference and the spread stay as they are."""
     distance, risk = (-gain, RISK / tests) if gain < -allowed else (gain + allowed, RISK)
     spread = math.hypot(*_spreads(a, b))
     repeats = min(a.repeats, b.repeats) + 1

@@ -1,4 +1,4 @@
-"""Hold the runs of a record to the thresholds of the config."""
+"""Judge the runs of a record against the thresholds of the config."""
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -23,7 +23,7 @@ _MISSED = (
 def judge_thresholds(
     record: Record, measured: Sequence[Samples], thresholds: Sequence[Threshold], tolerance: float
 ) -> Iterator[Speed]:
-    """`measured` are the samples of the record's runs."""
+    """Yield a speed check for each threshold and matching set of repeats. `measured` are the record's samples."""
     groups = grouped((samples.runs[0].identity, samples) for samples in measured if not samples.series.failed)
     for threshold in thresholds:
         planned = grouped((run.identity, run) for run in record.runs if not threshold.mismatches(run))
@@ -32,21 +32,21 @@ def judge_thresholds(
                 run.status != "skipped" for run in record.runs
             )
             status: Status = "failed" if built else "skipped"
-            yield Speed("", threshold.benchmark, "threshold", status, "no run matches it", _where(threshold))
+            yield Speed("", threshold.benchmark, "threshold", status, "no run matches it", _remedy(threshold))
         for identity, runs in planned.items():
             first, passed = runs[0], sum(run.status == "passed" for run in runs)
             checks = [_judge(threshold, each, tolerance) for each in groups.get(identity, ())]
             unjudged = Speed(first.install, first.benchmark, "threshold", "skipped", "", place=first.place)
             if passed < len(runs):
-                # The repeats that passed can miss a threshold, but only all of them can meet it.
+                # The passed repeats are enough to fail a threshold. To meet it, all the repeats must have passed.
                 detail = f"not measured in full: {passed} of {count(len(runs), 'run')} passed"
                 yield from [each for each in checks if each.status == "failed"] or [replace(unjudged, detail=detail)]
             else:
-                nothing = replace(unjudged, status="failed", detail="it measures nothing", remedy=_where(threshold))
+                nothing = replace(unjudged, status="failed", detail="it measures nothing", remedy=_remedy(threshold))
                 yield from checks or [nothing]
 
 
-def _where(threshold: Threshold) -> str:
+def _remedy(threshold: Threshold) -> str:
     return f"Correct {threshold.title}, or the runs."
 
 
@@ -60,25 +60,25 @@ def _judge(threshold: Threshold, samples: Samples, tolerance: float) -> Speed:
     metric = (threshold.metric or series.main[0]).strip().casefold()
     if metric not in series.curves:
         return speed(
-            "failed", f"the runs do not measure {metric}", f"{_where(threshold)} {suggest(metric, series.curves)}"
+            "failed", f"the runs do not measure {metric}", f"{_remedy(threshold)} {suggest(metric, series.curves)}"
         )
     curve, values = series.curves[metric], samples.values[metric]
     sizes = series.among(threshold.sizes, values)
     expected = threshold.quantity.in_unit(curve.unit)
     if expected is None:
-        return speed("failed", f"{metric} is in {curve.unit}, not in {threshold.quantity.unit}", _where(threshold))
+        return speed("failed", f"{metric} is in {curve.unit}, not in {threshold.quantity.unit}", _remedy(threshold))
     if (
         not sizes
         or not threshold.sizes.is_spanned_by(values)
         or any(len(values[size]) < len(samples.runs) for size in sizes)
     ):
-        return speed("failed", f"not every run measures {metric} {threshold.sizes}", _where(threshold))
+        return speed("failed", f"not every run measures {metric} {threshold.sizes}", _remedy(threshold))
 
     tolerance = threshold.own_tolerance(tolerance)
     try:
         limit = bound(expected, curve.better, tolerance)
     except InputError as error:
-        return speed("failed", error.cause, _where(threshold))
+        return speed("failed", error.cause, _remedy(threshold))
     means = {size: fmean(values[size]) for size in sizes}
     order = sorted(means, key=means.__getitem__, reverse=curve.better == "lower")
     at = order[-1] if threshold.over == "best" else order[0]

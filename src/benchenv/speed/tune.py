@@ -11,7 +11,7 @@ from benchenv.record.model import Key
 from benchenv.record.series import RESOLUTION, STAND_INS, Curve, Point, Series, key_text, setting_text
 from benchenv.speed.statistics import RISK, Direction, difference
 
-#: The chance that noise alone gives any choice in a whole sweep.
+#: The chance that noise alone makes any setting win over the default, in a whole sweep.
 SWEEP_RISK = 0.01
 
 
@@ -24,7 +24,7 @@ class Choice:
     #: The next size that was measured.
     following: int | None
     setting: dict[str, str]
-    #: The least and the most speed over the default's.
+    #: The lowest and the highest ratio of this setting's speed to the default's.
     gains: tuple[float, float]
 
 
@@ -49,7 +49,7 @@ class _Sweep:
 
 
 def tune_series(series: Sequence[Series], tolerance: float) -> tuple[list[Tuned], list[str]]:
-    """Also returns what could not be tuned. `tolerance` is the least gain that is worth a choice."""
+    """Return the best settings, and notes on what could not be tuned. `tolerance` is the least gain that counts."""
     groups = grouped(((each.key, each.install, each.place), each) for each in series if not each.failed)
     sweeps, gaps = [], []
     for group in groups.values():
@@ -92,7 +92,10 @@ def _is_single(series: Series) -> bool:
 
 
 def _choices(sweep: _Sweep, tolerance: float, tests: int) -> Iterator[Choice]:
-    """A range needs one size at which its gain is beyond doubt, and reaches as far as the gain is likely."""
+    """Split the sizes into ranges, each with its best setting.
+
+    A setting needs one size at which its gain is beyond doubt. Its range reaches as far as the gain is likely.
+    """
     better, defaults = sweep.curve.better, sweep.curve.points
     arms = [
         {point.size: point for point in each.curves[sweep.metric].points} if sweep.metric in each.curves else {}
@@ -104,7 +107,7 @@ def _choices(sweep: _Sweep, tolerance: float, tests: int) -> Iterator[Choice]:
         winners.append(_winner(default, points, better, tolerance, winners[-1] if winners else None))
     for winner, members in _ranges(list(winners)):
         if winner is not None and not any(
-            _gains(defaults[at], arms[winner][defaults[at].size], better, SWEEP_RISK / tests) for at in members
+            _is_faster(defaults[at], arms[winner][defaults[at].size], better, SWEEP_RISK / tests) for at in members
         ):
             winners[members[0] : members[-1] + 1] = [None] * len(members)
     for winner, members in _ranges(winners):
@@ -126,17 +129,17 @@ def _winner(
     likely = [
         index
         for index, point in points.items()
-        if gains[index] > math.log1p(tolerance) and _gains(default, point, better, RISK)
+        if gains[index] > math.log1p(tolerance) and _is_faster(default, point, better, RISK)
     ]
     best = max(likely, key=gains.__getitem__, default=None)
-    # Settings that are equally good must not take turns from size to size.
+    # Keep the previous size's setting unless another is clearly better, so that equal settings do not alternate.
     if best is not None and previous is not None and previous in likely:
         clearly = gains[best] - gains[previous] > math.log1p(tolerance)
-        return best if clearly and _gains(points[previous], points[best], better, RISK) else previous
+        return best if clearly and _is_faster(points[previous], points[best], better, RISK) else previous
     return best
 
 
-def _gains(a: Point, b: Point, better: Direction, risk: float) -> bool:
+def _is_faster(a: Point, b: Point, better: Direction, risk: float) -> bool:
     found = difference(a, b, better)
     return (
         min(a.repeats, b.repeats) > 1 and abs(a.mean - b.mean) > RESOLUTION * 1.001 and found.gain > found.margin(risk)

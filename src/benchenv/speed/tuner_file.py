@@ -1,6 +1,6 @@
 """The config file of NCCL's example tuner plugin, in the format that its plugin.c reads.
 
-The plugin takes a name that it does not know for allreduce, ring or simple, so only these are ever written.
+The plugin reads an unknown name as allreduce, ring or simple, so only names that it knows are written.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ from benchenv.speed.tune import Choice, Tuned
 FIRST_LINE = "# Written by `benchenv tune`, for NCCL's example tuner plugin.\n"
 
 _COLLECTIVES = ("allreduce", "allgather", "reducescatter", "broadcast", "reduce")
-# By the names that NCCL_ALGO has for them.
+# The plugin's name for each algorithm, by its name in NCCL_ALGO.
 _ALGORITHMS = {
     name.replace("_", ""): name
     for name in ("tree", "ring", "collnet_direct", "collnet_chain", "nvls", "nvls_tree", "pat")
@@ -32,7 +32,10 @@ def collective_of(key: Key) -> str | None:
 
 
 def can_express(key: Key, setting: Mapping[str, str]) -> bool:
-    """Only allreduce has a tree. Some versions of NCCL then run the others as a ring, and do not say so."""
+    """Whether a setting can be written as a rule for this benchmark.
+
+    Only allreduce has a tree algorithm. Asked for a tree, some NCCL versions silently run the others as a ring.
+    """
     fields = _rule_fields(setting)
     return fields is not None and ("tree" not in fields[0] or collective_of(key) == "allreduce")
 
@@ -71,7 +74,7 @@ def tuner_text(tuned: Sequence[Tuned]) -> str:
 
 
 def _rule(key: Key, choice: Choice) -> Iterator[str]:
-    """It reaches to just below the next measured size, and not beyond the largest."""
+    """The comment and rule for a choice. The rule ends just below the next measured size, or at the largest one."""
     if (fields := _rule_fields(choice.setting)) and choice.first is not None:
         yield _comment(
             f"{' to '.join(dict.fromkeys(percent(gain - 1) for gain in choice.gains))} faster than the default"

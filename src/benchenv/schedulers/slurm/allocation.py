@@ -16,7 +16,7 @@ from benchenv.schedulers.slurm.job import BatchJob, JobEnding, stored_jobs
 
 
 def run_in_allocation(jobs: Sequence[BatchJob], allocation: str, changed: Callable[[BatchJob], None]) -> Iterator[None]:
-    """`changed` is called when a job begins and when it has ended. Yields after each of these."""
+    """Run each job's script in turn. When a job begins and when it has ended, call `changed` and then yield."""
     for job in jobs:
         ending = JobEnding("CANCELLED", INTERRUPTED)
         try:
@@ -38,7 +38,7 @@ def run_in_allocation(jobs: Sequence[BatchJob], allocation: str, changed: Callab
 def settle_earlier_jobs(out: Path, env: Mapping[str, str], *, refuse_queued: bool) -> None:
     """Wait for the scripts that a killed call has left running in its allocation.
 
-    A new campaign moves the files of queued jobs away from under them, so it must `refuse_queued` ones.
+    With `refuse_queued`, raise InputError if jobs are still in the queue: a new campaign would move their files.
     """
     commands, jobs = SlurmCommands(env), [job for job in stored_jobs(out) if job.live]
     queued = []

@@ -15,9 +15,9 @@ _AWAY = re.compile(
     r"Unable to contact slurm controller|[Ss]ocket timed out|Zero Bytes|Connection refused|temporarily un"
     r"|Transport endpoint|in standby mode|was stopped at its time limit|Unexpected missing socket"
 )
-# These would filter or reshape the answers, or make sbatch wait or multiply a job.
+# Variables that would filter or reformat the commands' output, or make sbatch wait or submit several jobs.
 _INTERFERING = re.compile(r"(SQUEUE|SINFO|SACCT|SCANCEL)_|SBATCH_(WAIT$|ARRAY_INX|ERROR|EXPORT|CLUSTERS)")
-# What an enclosing job or this host's GPUs have put into the environment does not hold for a new job.
+# Variables that describe an enclosing job or this host's GPUs. They must not reach a new job.
 _OF_ENCLOSING_JOB = re.compile(
     r"SLURM_(?!CONF|CLUSTERS|MPI_TYPE|JWT)|SLURMD_|SRUN_|PMIX?_(?!MCA)|(CUDA|HIP|ROCR)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL"
 )
@@ -46,7 +46,7 @@ class SlurmCommands(Struct, frozen=True):
     env: Mapping[str, str]
 
     def call(self, *argv: str, env: Mapping[str, str] | None = None) -> str:
-        """What a command prints. Raises ToolError with its message if it fails."""
+        """Run a Slurm command and return its output. Raises ToolError with its message if it fails."""
         self.require(argv[0])
         clean = {name: value for name, value in (env or self.env).items() if not _INTERFERING.match(name)}
         answer = process.capture(argv, env=clean, timeout=120)
@@ -78,12 +78,12 @@ class SlurmCommands(Struct, frozen=True):
         return number[1]
 
     def statuses(self, names: Iterable[str]) -> dict[str, QueueEntry]:
-        """Of our jobs with these names, in one call. Of a job that was submitted twice, a live copy counts."""
+        """The user's jobs by name, from one squeue call. If a job was submitted twice, a live copy is preferred."""
         argv = ["squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}", f"--name={','.join(names)}"]
         return _by_name(self.call(*argv, "--format=%j|%i|%T|%r"))
 
     def accounted(self, ids: Iterable[str]) -> dict[str, QueueEntry]:
-        """Of jobs that the controller has forgotten. Empty if the site keeps no accounts."""
+        """Look up in sacct the jobs that the controller has forgotten, by name. Empty if the site has no accounting."""
         argv = ["sacct", "--noheader", "--parsable2", "--allocations", f"--jobs={','.join(ids)}"]
         try:
             return _by_name(self.call(*argv, "--format=JobName,JobID,State"))
@@ -91,7 +91,7 @@ class SlurmCommands(Struct, frozen=True):
             return {}
 
     def cancel(self, name: str) -> None:
-        """By name, which also finds a job whose number never reached us. The name has a random part."""
+        """Cancel a job by name, which works even if sbatch never returned its id. A random part makes names unique."""
         self.call("scancel", f"--user={os.getuid()}", f"--name={name}")
 
 

@@ -5,7 +5,7 @@ import re
 from benchenv.schedulers.slurm.commands import QueueEntry
 from benchenv.schedulers.slurm.job import BatchJob, JobEnding
 
-#: These fail the run that was under way. After any other ending it is merely not done.
+#: The causes that fail the step that was running. After any other ending, that step only counts as not done.
 FAILURES = ("time-limit", "host-out-of-memory", "node-failure", "job-failed")
 
 _CAUSES = {
@@ -39,7 +39,7 @@ def is_hopeless(status: QueueEntry) -> bool:
 
 
 def ending_of(job: BatchJob, status: QueueEntry | None) -> JobEnding:
-    """Of a job that is no longer pending or running. `status` is None if Slurm has forgotten it."""
+    """How a job ended, once it is no longer pending or running. `status` is None if Slurm has forgotten the job."""
     if (job.marks / "done").exists():
         return JobEnding("COMPLETED")
     said = _tail(job)

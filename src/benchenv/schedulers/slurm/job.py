@@ -16,9 +16,9 @@ _STATE_FILE = "state.json"
 
 
 class JobEnding(msgspec.Struct, frozen=True):
-    #: Slurm's word, or REFUSED or UNKNOWN.
+    #: Slurm's final state, or REFUSED or UNKNOWN.
     state: str
-    #: The cause, unless the script came to its end.
+    #: Why the job ended early. Empty if its script ran to the end.
     cause: str = ""
     detail: str = ""
 
@@ -28,7 +28,7 @@ class JobState(msgspec.Struct):
     name: str
     submitted: float
     id: str | None = None
-    #: Whether it was made to wait for other jobs, which is no time spent pending.
+    #: Whether the job was submitted with a dependency. Waiting for that does not count towards queue_timeout.
     chained: bool = False
     in_allocation: bool = False
     ending: JobEnding | None = None
@@ -38,7 +38,7 @@ class JobState(msgspec.Struct):
 class BatchJob:
     label: str
     folder: Path
-    #: For sbatch, without those that every job gets.
+    #: The sbatch options, without those that every job gets.
     options: Sequence[str] = ()
     #: Makes the script from the job's name and its #SBATCH options.
     script: Callable[[str, Sequence[str]], str] = lambda name, options: ""
@@ -104,12 +104,12 @@ def stored_jobs(out: Path) -> list[BatchJob]:
 
 
 def directive(option: str) -> str:
-    """sbatch splits a #SBATCH line at blanks, and reads quotes and backslashes."""
+    """Quote an option for a #SBATCH line, which sbatch splits at spaces, reading quotes and backslashes."""
     return option if re.fullmatch(r"[^\s'\"\\#]+", option) else '"' + re.sub(r'(["\\])', r"\\\1", option) + '"'
 
 
 def require_usable_folder(out: Path) -> None:
-    """Slurm expands these in the name of a job's output, and a #SBATCH line cannot hold a line break."""
+    """Refuse a path with % or a backslash, which Slurm expands in --output, or a line break, which breaks #SBATCH."""
     if re.search(r"[%\\\n\r]", str(out)):
         raise InputError(
             f"Slurm cannot write to {str(out)!r}, which has %, \\ or a line break", fix="Choose another --out."

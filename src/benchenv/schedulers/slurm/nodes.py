@@ -16,7 +16,10 @@ _MAX_START_WAIT = 60
 
 
 def list_nodes(commands: SlurmCommands, settings: Slurm) -> Cluster:
-    """Without Slurm's commands it is a cluster of which nothing is known, which is enough to print scripts."""
+    """Ask sinfo for the nodes; inside an allocation, keep only its nodes unless jobs are to be submitted.
+
+    Without sinfo, return an empty cluster, which is enough to print scripts.
+    """
     if not commands.has("sinfo"):
         return Cluster()
     listing = _call_until_answered(
@@ -86,7 +89,7 @@ def _pmi_types(commands: SlurmCommands) -> tuple[str, ...]:
 
 
 def _allocated_gpus(commands: SlurmCommands, job: str) -> int:
-    """On each node. The shell of salloc is not on a node, so its variables do not say."""
+    """The GPUs per node of an allocation. salloc's shell is not on a node and lacks the variable, so ask scontrol."""
     if (number := commands.env.get("SLURM_GPUS_ON_NODE", "")).isdigit():
         return int(number)
     shown = commands.call("scontrol", "--oneliner", "show", "job", job)

@@ -14,7 +14,7 @@ from benchenv.schedulers.slurm.commands import QueueEntry, Refused, SlurmCommand
 from benchenv.schedulers.slurm.endings import ending_of, is_hopeless
 from benchenv.schedulers.slurm.job import BatchJob, JobEnding, JobState
 
-# A job that ends well says so in a file. So the controller can be asked seldom, and less often as time passes.
+# A job that completes writes a `done` file. So the controller is polled seldom, and less often as time passes.
 _GLANCE_SECONDS = 0.2
 _FIRST_POLL_SECONDS = 2.0
 _LAST_POLL_SECONDS = 30.0
@@ -28,14 +28,14 @@ _CANCEL_SECONDS = 10.0
 class Queue:
     commands: SlurmCommands
     settings: Slurm
-    #: Is called when a job gets its number, and when it has ended.
+    #: Called when a job gets its id, and when it has ended.
     changed: Callable[[BatchJob], None]
-    #: Is given a line for the user whenever the state of the queue changes.
+    #: Called with a line for the user whenever the state of the queue changes.
     notify: Callable[[str], None]
     #: The jobs that are not submitted yet, and those that are. Both keep their order.
     _waiting: dict[BatchJob, None] = field(default_factory=dict)
     _live: dict[BatchJob, None] = field(default_factory=dict)
-    #: When each job was first seen able to start, and first seen ended without its mark.
+    #: When each job was first seen able to start, and first seen ended without its `done` file.
     _eligible: dict[BatchJob, float] = field(default_factory=dict)
     _overdue: dict[BatchJob, float] = field(default_factory=dict)
     _away_since: float | None = None
@@ -79,7 +79,7 @@ class Queue:
                 yield
 
     def _submit(self, job: BatchJob, after: Sequence[BatchJob]) -> None:
-        # A second try keeps its name: the first may have arrived though its answer did not.
+        # A retry keeps the job's name: Slurm may have accepted the first try even though sbatch gave no answer.
         state = job.state if job.state and job.live else job.begin(time.time())
         numbers = dict.fromkeys(each.state.id for each in after if each.state and each.state.id)
         options = [*job.all_options(state.name), *([f"--dependency=afterany:{':'.join(numbers)}"] if numbers else [])]
@@ -126,7 +126,7 @@ class Queue:
             job.save(state)
             self.changed(job)
         if status is None and not state.id and not job.marks.exists():
-            # The call that began it was killed before sbatch was through.
+            # An earlier call was killed before sbatch had submitted this job, so submit it again.
             self._waiting = {job: self._live.pop(job), **self._waiting}
         elif status is None or status.ended:
             lag = time.monotonic() - self._overdue.setdefault(job, time.monotonic())
@@ -152,7 +152,7 @@ class Queue:
         self._live.pop(job, None)
         if job.state:
             job.state.ending = ending
-            # `changed` writes results for the steps that the ending has failed. They must be on disk before it is.
+            # `changed` saves the results of the steps that this ending fails. They must be on disk before the ending.
             self.changed(job)
             job.save(job.state)
 

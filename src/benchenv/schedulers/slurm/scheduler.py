@@ -40,7 +40,7 @@ class SlurmScheduler:
         self._commands = SlurmCommands(env)
         self._cluster: Cluster | None = None
         self._requests: dict[BatchJob, JobRequest] = {}
-        #: The notices and the changed jobs of which the caller has had no events yet.
+        #: The notices and changed jobs that have not been sent to the caller as events yet.
         self._news: deque[Notice | BatchJob] = deque()
         self._queue = Queue(self._commands, settings, self._changed, lambda text: self._news.append(Notice(text)))
         self._work: Generator[None, None, None] | None = None
@@ -86,7 +86,7 @@ class SlurmScheduler:
         yield from self._events()
 
     def _run(self, jobs: Sequence[BatchJob], detach: bool) -> Generator[None, None, None]:
-        """Inside an allocation nothing is submitted, but for builds, which have a partition of their own."""
+        """Submit the jobs, or run them in the current allocation. Builds have their own partition and are submitted."""
         allocation = self.list_nodes().allocation
         here = [job for job in jobs if allocation and not (job.live or self._requests[job].is_build)]
         submitted = [job for job in jobs if job not in here]
@@ -142,7 +142,7 @@ def _cut_off_steps(job: BatchJob, request: JobRequest) -> Iterator[StepCutOff]:
 
 
 def _fail_steps(job: BatchJob, request: JobRequest) -> None:
-    """A job that failed fails the step that was under way, or the next one. If its script failed at once, all."""
+    """If a job failed, save a failed result for its current or next step, or for all if its script failed at once."""
     state, lanes = job.state, lanes_of(request, request.steps)
     if not (state and state.ending and state.ending.cause in FAILURES):
         return

@@ -14,13 +14,13 @@ from benchenv.base.templates import template
 from benchenv.config import Slurm
 from benchenv.schedulers.protocol import NODE_SCRIPT, JobRequest, Step
 
-# For loading modules, pulling an image and looking at the nodes.
+# Extra time for loading modules, pulling an image and probing the nodes.
 _SPARE_MINUTES = 5
 _SPARE_SECONDS_EACH = 15
 
 
 def sbatch_options(job: JobRequest, steps: Sequence[Step], settings: Slurm) -> list[str]:
-    """For a job that runs `steps`. GPUs are asked for by node, because each rank must see all those of its node."""
+    """The options of a job that runs `steps`. GPUs are requested per node, as a rank must see all its node's GPUs."""
     resources = job.resources
     options = [f"--partition={resources.partition}"] if resources.partition else []
     keys = ("account",) if job.is_build else ("account", "qos", "reservation", "constraint")
@@ -45,7 +45,7 @@ def sbatch_options(job: JobRequest, steps: Sequence[Step], settings: Slurm) -> l
 def job_script(
     job: JobRequest, steps: Sequence[Step], settings: Slurm, in_allocation: bool, name: str, directives: Sequence[str]
 ) -> str:
-    """`name` is the job's name in Slurm."""
+    """Render the batch script that runs `steps`. `name` is the job's name in Slurm."""
     lanes = lanes_of(job, steps)
     nodes = len(lanes) if job.hosts_in_parallel else job.resources.nodes
     hosts = [host for lane in lanes for host in lane[0].hosts]
@@ -73,7 +73,7 @@ def node_script_of(job: JobRequest) -> Path:
 
 
 def lanes_of(job: JobRequest, steps: Sequence[Step]) -> list[list[Step]]:
-    """The steps in lists that run at the same time."""
+    """Split steps into lanes that run at the same time: one per host with `hosts_in_parallel`, or else just one."""
     lanes = grouped((step.hosts if job.hosts_in_parallel else None, step) for step in steps)
     return list(lanes.values())
 
