@@ -139,7 +139,7 @@ def _convert_text(value: Any, convert: Callable[[Any], str]) -> Any:
 
 
 def _to_json_text(text: str | Path) -> str:
-    """A file name need not be valid UTF-8, and JSON must be."""
+    """Encode text or a path for JSON without loss: a file name need not be valid UTF-8, and JSON must be."""
     return os.fsencode(text).decode("latin-1")
 
 

@@ -18,7 +18,10 @@ def digest_of(value: object) -> str:
 
 
 def pinned(struct: msgspec.Struct, name: str, first_fields: Sequence[str]) -> object:
-    """Stands for a struct as its first release wrote it. A field that was added since counts only if it is set."""
+    """A stand-in for a struct, with the repr that the struct had in its first release.
+
+    A field that is not in `first_fields` is included only if it differs from its default.
+    """
     added = [each.name for each in msgspec.structs.fields(struct) if getattr(struct, each.name) != each.default]
     names = dict.fromkeys([*first_fields, *added])
     return _Verbatim(f"{name}({', '.join(f'{field}={getattr(struct, field)!r}' for field in names)})")

@@ -2,7 +2,7 @@
 
 
 class BenchenvError(Exception):
-    """A cause, where it was found, and the fix."""
+    """An error with its cause, the place where it was found (such as a file or an option), and the fix."""
 
     def __init__(self, cause: str, *, place: str = "", fix: str = "") -> None:
         self.cause = cause

@@ -27,7 +27,7 @@ def explained(action: str, path: Path) -> Iterator[None]:
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    """A file that is too large is refused unread. A pipe has no size, so it is read up to the limit."""
+    """Read a file of at most `limit` bytes. A larger file is refused unread; a pipe is read up to the limit."""
     data = bytearray()
     with explained("read it", path), path.open("rb") as stream:
         size = os.fstat(stream.fileno()).st_size
@@ -54,7 +54,7 @@ def make_dir(path: Path) -> None:
 
 
 def write_atomically(path: Path, content: str | bytes, *, executable: bool = False, durable: bool = False) -> None:
-    """A reader sees the old content or the new, never a part. If it is `durable`, so does one after a power cut.
+    """Write a file so that a reader sees the old content or the new, never a part; if `durable`, after a power cut too.
 
     A link is written through, and a device or a pipe is written to: neither is replaced.
     """
@@ -82,7 +82,7 @@ def write_atomically(path: Path, content: str | bytes, *, executable: bool = Fal
 
 @contextmanager
 def folder_lock(folder: Path) -> Iterator[None]:
-    """Wait for any other benchenv that is updating a file in this folder."""
+    """Lock a folder, waiting for any other benchenv that is updating a file in it."""
     make_dir(folder)
     with explained("write there", folder):
         handle = os.open(folder, os.O_RDONLY)
@@ -95,7 +95,10 @@ def folder_lock(folder: Path) -> Iterator[None]:
 
 
 def require_room(folder: Path, size: int) -> None:
-    """Quotas and network file systems tell the truth only when something is written."""
+    """Raise unless `size` bytes can be written in `folder`.
+
+    Quotas and network file systems report a lack of space only when something is written.
+    """
     with explained("write there", folder), tempfile.TemporaryFile(dir=folder) as probe:
         probe.write(os.urandom(size))
         probe.flush()
@@ -133,7 +136,7 @@ def walk(top: Path, onerror: Callable[[OSError], None]) -> Iterator[tuple[Path, 
     seen = set(map(str, above))
     for parent, folders, names in os.walk(top, onerror=onerror, followlinks=True):
         real = os.path.realpath(parent)
-        # A folder comes before a link to it, so that it keeps its own name.
+        # Sort a folder before any link to it, so that it is visited under its own name.
         folders[:] = sorted(
             (name for name in folders if not name.startswith(".") and real not in seen),
             key=lambda name: (Path(parent, name).is_symlink(), name),

@@ -1,4 +1,4 @@
-"""The libraries that matter, in what `ldd` prints."""
+"""Find the MPI, GPU and network libraries in the output of `ldd`."""
 
 import re
 from collections.abc import Iterable
@@ -17,13 +17,13 @@ _ROLES = {
 
 
 class Libraries(Struct, frozen=True):
-    #: The path of each library that matters, by its role.
+    #: The path of each such library, by its role, such as `mpi` or `nccl`.
     loaded: dict[str, str] = {}
     missing: tuple[str, ...] = ()
 
 
 def parse_libraries(text: str, more: Iterable[str] = ()) -> Libraries:
-    """`more` are the names of other libraries that matter."""
+    """Parse the output of `ldd`. `more` names further libraries to look for, without `lib` and `.so`."""
     pairs = re.findall(r"(?m)^\s*(\S+) => (not found|.+?)(?: \(0x\w+\))?\s*$", text)
     preloaded = [(name, folder + name) for folder, name in re.findall(r"(?m)^\s*(\.*/[^>\n]*/)(\S+) \(0x", text)]
     found = [*preloaded, *((name, path) for name, path in pairs if path != "not found")]

@@ -37,7 +37,7 @@ def suggest(typed: str, valid: Iterable[str]) -> str:
     folded = typed.casefold()[:200]
     few = len(by_fold) <= _LISTED_AT_MOST
     near = difflib.get_close_matches(folded, by_fold, n=1, cutoff=0.5 if few else 0.2)
-    # Such as a generation without its family.
+    # Several names end in what was typed, as when `2025b` is typed for `gompi/2025b`.
     if len(ends := [name for fold, name in by_fold.items() if fold.endswith(f"/{folded}")]) > 1:
         return f"Did you mean {' or '.join(map(repr, ends))}?"
     if "," in folded and folded.partition(",")[0].strip() in by_fold:
@@ -62,17 +62,17 @@ def lookup(kind: str, typed: str, choices: Mapping[str, T]) -> T:
 
 
 def as_tuple(values: Any) -> tuple[Any, ...]:
-    """One name or path stands for a list of one."""
+    """Convert values to a tuple. A single name, number or path becomes a tuple of one."""
     return (values,) if isinstance(values, str | int | os.PathLike) else tuple(values or ())
 
 
 def split_names(values: Iterable[object], option: str) -> tuple[str, ...]:
-    """The values of an option that can be repeated, and that takes a list with commas."""
+    """Split the values of a repeatable option at commas. Each name remembers its option, for error messages."""
     return tuple(Name(part, option) for value in values for part in str(value).split(","))
 
 
 def names_part(typed: str, name: str) -> bool:
-    """`gompi/2025b` is a part of `canary-1.0-gompi-2025b`."""
+    """Whether `name` contains `typed`, in any case and with / for -: `gompi/2025b` is in `canary-1.0-gompi-2025b`."""
     return typed.strip().casefold().replace("/", "-") in name.casefold().replace("/", "-")
 
 
@@ -86,7 +86,7 @@ def count(number: int, noun: str) -> str:
 
 
 def host_list(hosts: Sequence[str]) -> str:
-    """A few hosts by name, and many as ranges such as n[01-64], which srun and pdsh take too."""
+    """Format hosts: a few by name, and many as ranges such as n[01-64], which srun and pdsh accept too."""
     if len(hosts) <= _HOSTS_BY_NAME or not all(re.fullmatch(r"[\w.-]+", host) for host in hosts):
         return ", ".join(hosts)
     from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet

@@ -37,7 +37,7 @@ class PatternSet:
         self._set.Compile()
 
     def matching(self, text: bytes) -> list[int]:
-        """The positions of the patterns that are found in `text`, in order."""
+        """The indexes of the patterns that are found in `text`, in ascending order."""
         found = self._set.Match(text)
         return sorted(found) if found else []
 

@@ -52,7 +52,7 @@ def run_logged(
 
 
 def stop_writers(log: Path) -> None:
-    """End what a `run_logged` whose caller was killed has left running."""
+    """Kill the processes that still write to `log` because the caller of their `run_logged` was killed."""
     import psutil
 
     orphans, place = [], log.resolve()
@@ -126,7 +126,7 @@ def _supervise(
 
 
 def _end_tree(session: int, token: str) -> None:
-    """Ask, then force, everything that the command started to end. A second Ctrl-C waits until that is done."""
+    """End every process that the command started: SIGTERM, then SIGKILL. A second Ctrl-C does not stop this."""
     if not _pids(session, token):
         return
     import psutil
@@ -146,7 +146,7 @@ def _end_tree(session: int, token: str) -> None:
 
 
 def _pids(session: int, token: str) -> list[int]:
-    """Of the processes in the command's session or with its marker. This runs after every run, so it avoids pathlib."""
+    """The PIDs in the command's session or with its marker. This is called after every run, so it avoids pathlib."""
     found = []
     for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):  # noqa: PTH208
         try:
@@ -164,7 +164,7 @@ def _pids(session: int, token: str) -> list[int]:
 
 
 def _members(session: int, token: str) -> "set[psutil.Process]":
-    """Those of `_pids` that are alive, and their descendants."""
+    """The live processes among `_pids`, and their descendants."""
     import psutil
 
     found = set()

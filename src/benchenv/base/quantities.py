@@ -24,13 +24,16 @@ _UNITS = (
 
 
 class Sizes(Struct, frozen=True):
-    """A range of message sizes in bytes, with both ends."""
+    """A range of message sizes in bytes. Both ends are included."""
 
     low: int = 0
     high: int | None = None
 
     def among(self, sizes: Collection[int | None], ranks: int = 0) -> list[int | None]:
-        """`ranks` is that of a run of nccl-tests, whose sizes can lie a little below those that were asked for."""
+        """Return the `sizes` that lie in this range.
+
+        Give `ranks` for a run of nccl-tests, whose sizes can lie a little below those that were asked for.
+        """
         if self == Sizes():
             return list(sizes)
         known = [size for size in sizes if size is not None]
@@ -59,7 +62,7 @@ class Quantity(Struct, frozen=True):
     unit: str = ""
 
     def in_unit(self, unit: str) -> float | None:
-        """None if the two units measure different things."""
+        """The number converted to `unit`, or None if the two units measure different things."""
         if not self.unit:
             return self.number
         factors = next(each for each in _UNITS if self.unit in each)
@@ -67,7 +70,7 @@ class Quantity(Struct, frozen=True):
 
 
 def read_sizes(text: str) -> Sizes:
-    """`1G`, `1M:1G`, `1M:` or `:4K`. K is 1024, as in nccl-tests."""
+    """Parse a size or a range of sizes: `1G`, `1M:1G`, `1M:` or `:4K`. K is 1024, as in nccl-tests."""
     parts = [part.strip() for part in re.split(r":|\.\.|-| to ", text[:200])]
     found = [_SIZE.fullmatch(part) for part in parts]
     if len(parts) > 2 or not any(parts) or any(part and not match for part, match in zip(parts, found, strict=True)):
@@ -81,7 +84,7 @@ def read_sizes(text: str) -> Sizes:
 
 
 def read_tolerance(text: str) -> float:
-    """A percentage. A bare 0.5 could mean 50% or 0.5%, so it is refused."""
+    """Parse a percentage into a fraction. A bare 0.5 could mean 50% or 0.5%, so it is refused."""
     found = re.fullmatch(rf"{_NUMBER} *(%?)", text.strip(), re.ASCII)
     if not found or (not found[2] and 0 < float(found[1]) < 1):
         raise InputError(f"{text[:200]!r} is not a tolerance", place=place_of(text), fix="Write one such as 5%.")
@@ -112,7 +115,7 @@ def size_text(size: int) -> str:
 
 
 def figure(value: float, digits: int = 4) -> str:
-    """With that many significant digits, and no exponent."""
+    """Format a number with `digits` significant digits and no exponent. Digits before the point are all kept."""
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value and math.isfinite(value) else 0
     text = f"{value:.{decimals}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text

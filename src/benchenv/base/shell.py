@@ -1,4 +1,4 @@
-"""Bash scripts in which every value stays a value."""
+"""Write Bash scripts with every value quoted, so that none is run as code."""
 
 import re
 import shlex
@@ -8,7 +8,7 @@ from benchenv.base.errors import InputError
 
 
 def require_plain(path: str, what: str, fix: str) -> None:
-    """EasyBuild and make put paths into shell commands unquoted."""
+    """Refuse a path with spaces or shell characters: EasyBuild and make put paths into shell commands unquoted."""
     if re.search(r"[^\w@%+=,./-]", path):
         raise InputError(f"{what} holds a space or a character that is special to the shell: {path}", fix=fix)
 

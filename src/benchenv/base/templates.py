@@ -1,4 +1,4 @@
-"""Jinja environments for recipes, scripts and the page. Jinja is imported only when something is rendered."""
+"""Jinja environments for recipes, scripts and the HTML report. Jinja is imported only when something is rendered."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 
 def template(file: Path, filters: Mapping[str, Callable[..., Any]], **options: Any) -> Callable[..., str]:
-    """Returns the function that renders it. An undefined name is an error, and a block tag leaves no empty line."""
+    """Load a template and return its render function. Undefined names are errors; block tags leave no empty line."""
     import jinja2
 
     loader = jinja2.FileSystemLoader(file.parent)

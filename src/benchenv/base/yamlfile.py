@@ -38,14 +38,14 @@ ProgramName = Annotated[str, "command"]
 #: A container image: a name in a registry, or a path.
 Image = Annotated[str, "image"]
 
-# The data that ships with benchenv is shallow UTF-8, which saves a pass over it and a slow import.
+# YAML files under this folder ship with benchenv. They skip the depth check and the slow import that detects encodings.
 _OWN = Path(__file__).parents[1]
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def load(path: Path, model: type[S], base: Path | None = None) -> S:
-    """Paths in the file start at `base`, or else at its folder."""
+    """Load a YAML file into `model`. Relative paths in it start at `base`, or else at the file's folder."""
     text = path.read_text("utf-8") if path.is_relative_to(_OWN) else read_text(path, MAX_BYTES)
     # Text pasted from a web page has no-break spaces where YAML needs plain ones.
     if "\xa0" in text:
@@ -116,7 +116,7 @@ def is_struct(hint: Any) -> bool:
 
 @cache
 def _kind(hint: Any) -> tuple[str, Any, tuple[Any, ...]]:
-    """How a type is read, with the type itself and its arguments. Taking one apart is slow, so it is done once."""
+    """Return how to read a type hint, the plain hint, and its arguments. Cached, because inspecting one is slow."""
     hint = plain_type(hint)
     origin, args = typing.get_origin(hint), typing.get_args(hint)
     if origin is Annotated and isinstance(args[1], str):
@@ -160,7 +160,7 @@ class _Reader:
             items = node.value if isinstance(node, yaml.SequenceNode) else [node]
             return tuple(self.read(item, args[0], key) for item in items)
         if kind == "dict":
-            # Keys that are chosen from a list may differ in letter case and still be the same.
+            # Keys of a Literal type are matched in any letter case, so two spellings of one key are duplicates.
             return {
                 self.read(name, args[0], key): self.read(value, args[1], f"{key}.{text}")
                 for text, (name, value) in self.entries(node, key, typing.get_origin(args[0]) is Literal).items()
@@ -170,7 +170,7 @@ class _Reader:
     def entries(
         self, node: yaml.Node, key: str, fold: bool = False, depth: int = 0
     ) -> dict[str, tuple[yaml.Node, yaml.Node]]:
-        """With `fold`, keys are in lower case and have _ for -. `<<` merges other mappings in."""
+        """The key and value nodes of a mapping, with `<<` merged in. `fold` lowers keys and turns - into _."""
         if not isinstance(node, yaml.MappingNode):
             raise InputError("expected `key: value` entries", place=self.place(node, key))
         found: dict[str, tuple[yaml.Node, yaml.Node]] = {}

@@ -56,7 +56,7 @@ def _start() -> None:
 
 
 def _forbid_downloads() -> None:
-    """Even with all sources at hand, ConfigureMake downloads a config.guess. It does without when that fails."""
+    """Disable eb's downloads and clones. ConfigureMake always tries to fetch a config.guess, but works without it."""
 
     def no_download(*args: Any, **kwargs: Any) -> None:
         return None
@@ -97,7 +97,10 @@ def _survey(path: str, tool: Any) -> Dict[str, Any]:
 
 
 def _all_easyconfigs(parsed: Dict[str, Any], tool: Any) -> Dict[str, str]:
-    """Whether or not they have modules. Each holds the checksums of its own sources and patches."""
+    """The sha256 of every dependency's easyconfig, installed or not, by file name.
+
+    Each easyconfig holds the checksums of its own sources and patches.
+    """
     entries = resolve_dependencies([parsed], tool, retain_all_deps=True)
     paths = [
         Path(entry["spec"]) for entry in entries if entry["full_mod_name"] != parsed["full_mod_name"] and entry["spec"]
@@ -119,14 +122,14 @@ def _robot_would_build(parsed: Dict[str, Any], tool: Any) -> List[str]:
 
 
 def _pre_build_and_install_loop(entries: List[Dict[str, Any]]) -> None:
-    """A site's configuration can turn the robot on. It still must not build more than it was asked to."""
+    """Refuse to build dependencies without benchenv's --robot, even if the site's configuration turns the robot on."""
     others = [entry["full_mod_name"] for entry in entries if entry["ec"]["name"].lower() != _REQUEST["name"]]
     if others and not _REQUEST["robot"]:
         raise EasyBuildError("Missing dependencies, which only benchenv --robot may build: %s", ", ".join(others))
 
 
 def _post_fetch(app: Any) -> None:
-    """Check the archive here too: --ignore-checksums or a hook could turn EasyBuild's own check off."""
+    """Verify the archive's sha256: --ignore-checksums or a hook could turn EasyBuild's own check off."""
     if _is_ours(app):
         path = Path(app.src[0]["path"])
         actual = _sha256(path)
@@ -146,7 +149,7 @@ def _post_install(app: Any) -> None:
 
 
 def _post_module(app: Any) -> None:
-    """The stamp comes after the sanity check and the module, so only a whole install ever has one."""
+    """Write the stamp. This hook runs after the sanity check and the module step, so only a whole install gets one."""
     if _is_ours(app) and _answer.get("verified") and _answer.get("installed"):
         prefix = Path(app.installdir)
         binaries = [path for path in sorted(prefix.rglob("*")) if path.name in _REQUEST["binaries"]]

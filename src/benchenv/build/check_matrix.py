@@ -16,7 +16,7 @@ from benchenv.recipes.tree import write_recipes
 
 
 def check_matrix(config: Config, trees: Sequence[Path] = ()) -> list[Checked]:
-    """The paths in the results are those that `generate` would write."""
+    """Render and check the matrix's recipes. The paths in the results are those that `generate` would write."""
     site = config.site
     cells = matrix_cells(config, Selection(), load_catalog(site.overlay)).cells
     if not (recipes := [render_recipe(cell) for cell in cells if cell.is_for_upstream]):

@@ -38,7 +38,7 @@ from benchenv.record.privacy import is_secret
 
 
 class _Answer(msgspec.Struct, frozen=True):
-    """What the hooks saw."""
+    """What benchenv_hooks.py reports about one build."""
 
     step: str | None = None
     stamped: bool = False
@@ -94,7 +94,7 @@ class EasyBuild(PackageManager):
         return entry, self.install_of(recipe, out)
 
     def install_of(self, recipe: Recipe, out: Path) -> BuiltInstall:
-        """Where the cell is or will be."""
+        """The cell's install, at the prefix where it is or will be built."""
         surveyed, cell = self._surveyed[str(recipe.location(out))], recipe.cell
         modules = Modules(self.eb.modules_tool, surveyed.steps, self.eb.env.get("MODULEPATH", ""))
         return BuiltInstall(Path(surveyed.prefix), lambda: modules, self.stack_of(cell).mpiexec)
@@ -121,7 +121,7 @@ class EasyBuild(PackageManager):
         return resolved
 
     def collect_sources(self, recipes: Sequence[Recipe], out: Path, folder: Path) -> None:
-        """With no other source folder, so that eb cannot take a file for present that is not in this one."""
+        """Run `eb --fetch` with `folder` as the only source path, so that eb skips no file that it has elsewhere."""
         argv, extra, _ = self.eb.hooked({"offline": self.offline, "robot": True, "name": ""}, out)
         argv += [f"--sourcepath={folder}", "--fetch", "--robot", "--rebuild", *(str(r.location(out)) for r in recipes)]
         log = out / "fetch.log"
@@ -130,7 +130,7 @@ class EasyBuild(PackageManager):
             raise ToolError(f"eb could not fetch all the sources: {first.evidence}", fix=first.remedy)
 
     def _archs(self, cell: Cell) -> str:
-        """The matrix's architectures, or else EasyBuild's, or else for the host toolchain those of its GPUs."""
+        """The GPU architectures to build for: the matrix's, else EasyBuild's, else (host toolchain) this host's."""
         if cell.accel == "none":
             return ""
         configured = self.eb.settings.get(ARCHS_OPTION[cell.accel], "").replace(" ", "")
@@ -189,7 +189,7 @@ def _shapes_build(name: str, value: str) -> bool:
 
 
 def _lockable(inputs: Mapping[str, str]) -> dict[str, str]:
-    """Versions say what the host's tools are. Their places do not belong in a lock."""
+    """The build inputs as a lock stores them: the versions of the host's tools, without their paths."""
     settings = {name: re.sub(r"(^| in )/.*", "", value) for name, value in inputs.items() if name != "gpu_archs"}
     return {name: value for name, value in settings.items() if value}
 

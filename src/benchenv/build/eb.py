@@ -61,7 +61,7 @@ class Eb:
     modules_tool: ModulesTool
 
     def hooked(self, request: Mapping[str, Any], folder: Path) -> tuple[list[str], dict[str, str], Path]:
-        """The command and variables for a call with the hooks, and the file in which they will answer."""
+        """Prepare a call of eb with the hooks. Returns its command, its extra variables and the hooks' answer file."""
         answer = folder / "eb-answer.json"
         answer.unlink(missing_ok=True)
         full = {**request, "answer": str(answer), "site_hooks": self.settings.get("hooks")}

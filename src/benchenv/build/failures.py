@@ -20,7 +20,7 @@ _STAGES: tuple[Stage, ...] = ("build", "launch")
 
 
 def explain_failure(recipe: Recipe, message: str, log: Path | None, causes: Causes) -> Sequence[Finding]:
-    """`message` is the package manager's error, which its `log` may hold only in part."""
+    """Diagnose a failed build from the package manager's error `message` and its `log`, which may lack part of it."""
     message = " ".join(re.sub(r"^Installation of \S+ failed: ", "", message).strip("'\"").replace("\\n", " ").split())
     said = [
         clue.finding for clue in parse_log(message, causes=causes, stages=_STAGES).clues if clue.cause.role != "vague"
@@ -33,11 +33,14 @@ def explain_failure(recipe: Recipe, message: str, log: Path | None, causes: Caus
             )
     if not any(finding.severity == "error" for finding in findings):
         findings.insert(0, causes[UNKNOWN].finding(clip(message, _LONGEST_EVIDENCE)))
-    return [_with_address(finding, message, recipe) for finding in findings]
+    return [_with_source_remedy(finding, message, recipe) for finding in findings]
 
 
 def with_solver_reasons(findings: Sequence[Finding], log: Path) -> list[Finding]:
-    """Spack lists why it found no solution, among dozens of providers that it could then not find either."""
+    """Put the reasons of Spack's solver into the evidence of a `concretization-failed` finding.
+
+    Dozens of "Cannot find a valid provider" lines follow from the real reason, so they are only a fallback.
+    """
     with explained("read it", log):
         reasons = dict.fromkeys(re.findall(r"(?m)^ +\d+\. (.+)", log.read_text(errors="replace")))
     telling = [each for each in reasons if not each.startswith("Cannot find a valid provider")] or list(reasons)
@@ -48,7 +51,7 @@ def with_solver_reasons(findings: Sequence[Finding], log: Path) -> list[Finding]
     ]
 
 
-def _with_address(finding: Finding, message: str, recipe: Recipe) -> Finding:
+def _with_source_remedy(finding: Finding, message: str, recipe: Recipe) -> Finding:
     cell, by_eb = recipe.cell, re.search(r"Couldn't find file '?([^\s']+)", message)
     own = cell.suite.archive_name(cell.version) if cell.version in cell.suite.releases else None
     by_spack = cell.manager == "spack" and f"{cell.suite.name}-{cell.version}" in finding.evidence

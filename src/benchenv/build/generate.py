@@ -28,7 +28,7 @@ class Generated:
     #: Files from an earlier matrix. They are left in place.
     stale: tuple[Path, ...]
     excluded: tuple[Excluded, ...]
-    #: What to know before building them.
+    #: What the user should know before building the recipes.
     notes: tuple[str, ...]
     #: The Spack packages, and the spack.yaml of the cells.
     spack_files: tuple[Path, ...] = ()
@@ -49,7 +49,7 @@ def generate(
     config = config or Config()
     catalog = load_catalog(config.site.overlay)
     matrix = config.matrix or default_matrix(catalog)
-    # Someone who keeps only the easyconfigs is not told that the other tree is missing.
+    # With `check`, a missing Spack tree is not reported: the user may keep only the easyconfigs.
     usual = ("easybuild",) if check and not (out / FOLDERS["spack"]).is_dir() else MANAGERS
     cells = plan_cells(
         replace(matrix, managers=matrix.managers or usual), catalog, selection, implied=not config.matrix
@@ -58,7 +58,7 @@ def generate(
     for_spack = [cell for cell in cells.cells if cell.manager == "spack"]
     packages = [render_recipe(cell) for cell in {cell.suite.name: cell for cell in for_spack}.values()]
     trees: dict[Manager, Files] = {}
-    # A selection adds to a tree. The whole matrix says what belongs in it.
+    # With a selection, the existing easystack and spack.yaml are extended. Without one, they are written anew.
     if recipes:
         trees["easybuild"] = {**files_of(recipes), **easystack(recipes, extending=out if selection else None)}
     if packages:
@@ -71,7 +71,7 @@ def generate(
     if not check:
         with folder_lock(out):
             write_trees(trees, out, force=force)
-    # What holds for a cell under both package managers is said once.
+    # An exclusion or a note that applies under both package managers is listed once.
     named = [each for each in cells.excluded if config.matrix or each.unmet]
     excluded = {(each.cell.removesuffix("-spack"), each.reason): each for each in reversed(named)}
     notes = dict.fromkeys(f"{cell.name.removesuffix('-spack')}: {note}" for cell in cells.cells for note in cell.notes)

@@ -1,4 +1,4 @@
-"""The package managers of a plan, and what they make of its recipes."""
+"""Find the package managers that a plan needs, and give each its recipes."""
 
 import dataclasses
 import tempfile
@@ -36,7 +36,7 @@ class Managers:
         return self.by_name[recipe.cell.manager]
 
     def survey(self, out: Path) -> dict[str, str]:
-        """Returns the versions of their tools."""
+        """Have each package manager survey its recipes. Returns the version of each tool in use, by name."""
         for manager, recipes in self:
             manager.survey(recipes, out)
         return {name: version for manager, _ in self for name, version in manager.tools.items()}
@@ -60,7 +60,7 @@ def find_managers(plan: Plan, *, offline: bool, robot: bool = False, lock: Lock 
 
 @contextmanager
 def surveyed(plan: Plan, *, offline: bool, sources: Path | None = None) -> Iterator[tuple[Managers, Path]]:
-    """For commands that build nothing: the recipes go into a folder that is removed afterwards."""
+    """Yield the surveyed package managers and a temporary folder with the recipes, for commands that build nothing."""
     if sources:
         site = replace(plan.config.site, sources=(sources, *plan.config.site.sources))
         plan = dataclasses.replace(plan, config=replace(plan.config, site=site))

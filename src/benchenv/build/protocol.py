@@ -1,4 +1,4 @@
-"""What a package manager must do, and what both do alike. To add one, subclass it and name it in managers.py."""
+"""The base class of package managers, and shared helpers. To add one, subclass it and name it in managers.py."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -22,7 +22,7 @@ from benchenv.record.model import Build, Finding, Host
 
 #: `never` only looks for an earlier build. `always` also replaces an install that benchenv did not make.
 When = Literal["never", "if-needed", "always"]
-#: Runs a build's script elsewhere, with this environment. A finding says why it could not.
+#: Runs a build script in a job, with the given environment. Returns its outcome, or a finding if it could not run.
 Runner = Callable[[Path, Mapping[str, str]], process.Outcome | Finding]
 
 
@@ -31,9 +31,9 @@ class BuiltInstall(Struct, frozen=True):
 
     prefix: Path
     loader: Callable[[], Loader]
-    #: The launcher of the MPI that it was built with, if loading it does not bring one.
+    #: The mpiexec of the MPI that the cell was built with, if loading the install does not provide one.
     mpiexec: Path | None = None
-    #: What it was built from, in the terms of a lock, if the install itself says so.
+    #: The dependencies and settings of the build, as a lock stores them. None if the install does not record them.
     dependencies: Mapping[str, str] | None = None
     settings: Mapping[str, str] | None = None
 
@@ -60,11 +60,11 @@ class PackageManager(ABC):
 
     @abstractmethod
     def survey(self, recipes: Sequence[Recipe], out: Path) -> None:
-        """Learn about all the recipes under `out` at once. It comes before the other calls."""
+        """Ask the package manager about all the recipes under `out` at once. Call this before the other methods."""
 
     @abstractmethod
     def build(self, recipe: Recipe, entry: Build, out: Path, when: When) -> tuple[Build, BuiltInstall | None]:
-        """Complete a cell's entry for the record. A cell that passed comes with its install."""
+        """Build or reuse a cell. Returns its completed entry for the record and, if it passed, its install."""
 
     @abstractmethod
     def locate(self, recipe: Recipe, out: Path) -> BuiltInstall | None:
@@ -72,7 +72,7 @@ class PackageManager(ABC):
 
     @abstractmethod
     def resolve(self, recipes: Sequence[Recipe], out: Path) -> list[Resolved]:
-        """All that each recipe would be built from now."""
+        """Resolve the dependencies, tools and settings that each recipe would be built from on this host."""
 
     @abstractmethod
     def collect_sources(self, recipes: Sequence[Recipe], out: Path, folder: Path) -> None:
@@ -87,7 +87,10 @@ def run_build(
     out: Path,
     runner: Runner | None,
 ) -> tuple[Build, int | None]:
-    """Write the script that repeats a build with these `settings`, and run it. A job that was lost gives no status."""
+    """Run a build, and write a script that repeats it with the variables in `settings`.
+
+    Returns the updated entry and the exit status. The status is None if the build's job failed or was lost.
+    """
     log, script = (f"logs/{entry.cell}/build.{suffix}" for suffix in ("log", "sh"))
     text = shell.script(f"Builds {entry.cell} again.", shell.exports(settings), argv)
     write_atomically(out / script, text, executable=True)

@@ -50,7 +50,7 @@ class Unsolved(ToolError):
 class SpackBuilder(PackageManager):
     spack: Spack
     site: Site
-    #: By cell, what a lock has for it.
+    #: The lock's entries, by cell name.
     locked: Mapping[str, Resolved] = field(default_factory=dict)
     _sections: dict[str, Any] = field(default_factory=dict)
     _external: set[str] = field(default_factory=set)
@@ -66,13 +66,13 @@ class SpackBuilder(PackageManager):
         setup.write_scope(out / _FOLDER / "config", _repo(out), self._sections)
         self._external = setup.unbuildable(self.spack) | {each.package for each in self.site.spack_externals}
         names = {package_name(recipe.cell.suite) for recipe in recipes}
-        self._installed = [each for each in self._outside(out).find() if each.name in names]
+        self._installed = [each for each in self._spack_in_scope(out).find() if each.name in names]
 
     def build(self, recipe: Recipe, entry: Build, out: Path, when: When) -> tuple[Build, BuiltInstall | None]:
         cell = recipe.cell
         entry = replace(entry, gpu_archs=self._archs(cell), spec=self._spec(cell))
         stack = self.stack_of(cell)
-        # A lock is about the dependencies too, which only a solve shows.
+        # A lock also pins the dependencies, and only concretizing shows them.
         must_solve = when == "always" or cell.name in self.locked
         if found := None if must_solve else self.installed(recipe, strictly=when != "never"):
             entry = replace(entry, status="passed", reused=True, reason="")
@@ -86,10 +86,13 @@ class SpackBuilder(PackageManager):
             return entry, None
         stamp = read_stamp(found.prefix)
         entry = replace(entry, module=f"/{found.hash}", gpu_archs=stamp.gpu_archs if stamp else ())
-        return entry, BuiltInstall(found.prefix, lambda: self._outside(out).loader(found), found.mpiexec)
+        return entry, BuiltInstall(found.prefix, lambda: self._spack_in_scope(out).loader(found), found.mpiexec)
 
     def installed(self, recipe: Recipe, strictly: bool) -> SpackInstall | None:
-        """The newest whole install from this recipe. A host that only runs may lack the builder's compilers."""
+        """The newest intact install that was built from this recipe.
+
+        Without `strictly`, its spec and externals may differ: a host that only runs may lack the builder's compilers.
+        """
         inputs = self._inputs(recipe.cell) if strictly else {"cell": self._identity(recipe.cell)}
         for found in sorted(self._installed, key=_stamped_at, reverse=True):
             stamp = read_stamp(found.prefix)
@@ -103,7 +106,7 @@ class SpackBuilder(PackageManager):
         ours = [each for each, stamp in stamped if stamp and stamp.inputs.get("cell") == self._identity(recipe.cell)]
         if not ours:
             return None
-        loader = self._outside(out).loader
+        loader = self._spack_in_scope(out).loader
         return BuiltInstall(
             ours[0].prefix, lambda: loader(ours[0]), ours[0].mpiexec, concrete.dependencies(ours[0].nodes)
         )
@@ -117,7 +120,9 @@ class SpackBuilder(PackageManager):
     def collect_sources(self, recipes: Sequence[Recipe], out: Path, folder: Path) -> None:
         for recipe in recipes:
             self._concretize(recipe, out)
-            self._inside(recipe.cell, out).call("mirror", "create", "--all", "--private", "--directory", str(folder))
+            self._spack_in_env(recipe.cell, out).call(
+                "mirror", "create", "--all", "--private", "--directory", str(folder)
+            )
 
     def _install(self, recipe: Recipe, entry: Build, out: Path, when: When) -> tuple[Build, SpackInstall | None]:
         cell, logs = recipe.cell, Path("logs", recipe.cell.name)
@@ -125,8 +130,8 @@ class SpackBuilder(PackageManager):
             nodes = self._concretize(recipe, out)
         except Unsolved as error:
             return failed(replace(entry, step="concretize", log=str(logs / "concretize.log")), *error.findings), None
-        spack, root = self._inside(cell, out), nodes[0]["hash"]
-        present = {each.hash: each for each in self._outside(out).find()}
+        spack, root = self._spack_in_env(cell, out), nodes[0]["hash"]
+        present = {each.hash: each for each in self._spack_in_scope(out).find()}
         absent = [node for node in nodes[1:] if not (node["hash"] in present or node.get("external"))]
         missing = tuple(sorted({f"{n['name']}@{n['version']}" for n in absent if n["name"] not in _INCIDENTAL}))
         if missing and not self.robot:
@@ -142,7 +147,7 @@ class SpackBuilder(PackageManager):
         entry, status = run_build(entry, argv, spack.env, settings, out, self.runner)
         if status is None:
             return entry, None
-        found = next(iter(self._outside(out).find(f"/{root}")), None) if status == 0 else None
+        found = next(iter(self._spack_in_scope(out).find(f"/{root}")), None) if status == 0 else None
         if found is None:
             message = f"spack install ended with status {status}" if status else "spack exited 0 without installing it"
             return failed(
@@ -154,7 +159,11 @@ class SpackBuilder(PackageManager):
         return replace(entry, status="passed", reason="", reused=root in present and not again), found
 
     def _concretize(self, recipe: Recipe, out: Path) -> list[concrete.SpecNode]:
-        """Once for each state of the recipe and the environment. Spack itself would not notice a changed recipe."""
+        """Concretize a cell and return its nodes, the root first.
+
+        The result is reused until the recipe, the environment or Spack's version changes. Spack itself would not
+        notice a changed recipe.
+        """
         cell = recipe.cell
         folder, log = out / _FOLDER / cell.name, out / "logs" / cell.name / "concretize.log"
         locked = self.locked.get(cell.name)
@@ -165,7 +174,7 @@ class SpackBuilder(PackageManager):
         if not (solved.exists() and (folder / "spack.lock").exists() and solved.read_text() == digest):
             solved.unlink(missing_ok=True)
             write_atomically(folder / ENVIRONMENT_FILE, text)
-            argv = [*self._inside(cell, out).argv, "concretize", "--force"]
+            argv = [*self._spack_in_env(cell, out).argv, "concretize", "--force"]
             outcome = process.run_logged(argv, log, env=self.spack.env, timeout=self.site.spack_timeout)
             if outcome.stopped_by:
                 evidence = f"Spack had not solved {spec} after {self.site.spack_timeout:g} s"
@@ -190,7 +199,7 @@ class SpackBuilder(PackageManager):
         return spec_of(cell, self._archs(cell), self._external)
 
     def _archs(self, cell: Cell) -> tuple[str, ...]:
-        """The matrix's architectures, or else for the host toolchain those of its GPUs, or else the usual ones."""
+        """The GPU architectures to build for: the matrix's, else (host toolchain) this host's, else the defaults."""
         return cell.gpu_archs or self.host_archs(cell) or cell.default_archs
 
     def _externals(self, cell: Cell) -> list[External]:
@@ -206,10 +215,10 @@ class SpackBuilder(PackageManager):
         externals = "; ".join(f"{each.spec} in {each.prefix}" for each in self._externals(cell))
         return {"cell": self._identity(cell), "spec": self._spec(cell), "externals": externals}
 
-    def _outside(self, out: Path) -> Spack:
+    def _spack_in_scope(self, out: Path) -> Spack:
         return self.spack.within("-C", str(out / _FOLDER / "config"))
 
-    def _inside(self, cell: Cell, out: Path) -> Spack:
+    def _spack_in_env(self, cell: Cell, out: Path) -> Spack:
         return self.spack.within("-e", str(out / _FOLDER / cell.name))
 
 

@@ -27,7 +27,10 @@ def read_lock(path: Path) -> list[SpecNode]:
 
 
 def lacking_features(cell: Cell, archs: Sequence[str], nodes: Sequence[SpecNode]) -> Iterator[str]:
-    """A site's requirements or another repository can bend a solve, and Spack does not say so."""
+    """Yield each way in which the concretized spec differs from what the cell asked for.
+
+    A site's requirements or another repository can change the solution, and Spack does not say so.
+    """
     root = nodes[0]
     variants = root.get("parameters", {})
     if (root.get("namespace"), root.get("version")) != (NAMESPACE, cell.version):
@@ -47,19 +50,19 @@ def lacking_features(cell: Cell, archs: Sequence[str], nodes: Sequence[SpecNode]
         for node in filter(None, (root, provider(root, library, nodes))):
             if lacks := sorted(wanted - set(node.get("parameters", {}).get(variant, ()))):
                 yield f"{node['name']} lacks {variant}={','.join(lacks)}"
-        # What an external MPI can do is not in its spec. The runs show it.
+        # The spec of an external MPI does not say whether it is GPU-aware. The runs will show that.
         if mpi and cell.suite.dialect != "nccl" and not mpi.get("external") and mpi["parameters"].get(accel) is False:
             yield f"{mpi['name']} is ~{accel}, so it takes no device buffers"
 
 
 def dependencies(nodes: Sequence[SpecNode]) -> dict[str, str]:
-    """Every node by name. Spack's own hashes are left out, because they depend on where the externals lie."""
+    """Describe each node of a spec, by package name. Spack's hashes are left out: they depend on externals' paths."""
     described = grouped((node["name"], " ".join(_words(node))) for node in nodes)
     return {name: "; ".join(sorted(set(texts))) for name, texts in sorted(described.items())}
 
 
 def pins(described: Mapping[str, str]) -> dict[str, Any]:
-    """Configuration that holds a new solve to the MPI and the versions that `dependencies` gave."""
+    """Spack's `packages` settings that pin the MPI and the versions in `described`, a result of `dependencies`."""
     versions = {name: [text.split()[0] for text in texts.split("; ")] for name, texts in described.items()}
     name = next((each for each in MPIS.values() if each in described), None)
     mpi: dict[str, Any] = {"mpi": {"require": name}} if name else {}

@@ -16,12 +16,12 @@ from benchenv.installs.spack_command import Spack
 from benchenv.recipes.spack_environment import as_yaml, spack_archs
 from benchenv.recipes.spack_package import NAMESPACE
 
-# By the first word of what a launcher says about itself.
+# Spack's package for each MPI, by the first word of its launcher's version text.
 _MPIS = {"Open": "openmpi", "MPICH": "mpich", "MVAPICH": "mvapich", "MVAPICH2": "mvapich2"}
 
 
 def settings(spack: Spack, site: Site, mirrors: Sequence[Path], offline: bool) -> dict[str, Any]:
-    """Sections of Spack's configuration."""
+    """The sections of Spack's configuration that benchenv sets: checksums, install tree, mirrors and offline use."""
     config: dict[str, Any] = {"checksum": True}
     config |= {"install_tree": {"root": str(site.prefix / "spack")}} if site.prefix else {}
     own = {f"benchenv{number}": {"url": path.as_uri(), "binary": False} for number, path in enumerate(mirrors)}
@@ -31,7 +31,7 @@ def settings(spack: Spack, site: Site, mirrors: Sequence[Path], offline: bool) -
     theirs = (yaml.safe_load(spack.call("config", "get", "mirrors")) or {}).get("mirrors") or {}
     own |= {name: mirror for name, mirror in theirs.items() if not re.search(r"(?<!file)://", str(mirror))}
     sections = {"config": config | {"url_fetch_method": "curl --proto =file"}, "mirrors:": own}
-    # A solver that was fetched earlier is usable only while fetching one is allowed.
+    # Disable bootstrapping only if Spack has no solver: one that it fetched earlier works only while that is enabled.
     status = spack.ask("bootstrap", "status")
     has_solver = "Core Functionalities" in status.stdout and "clingo" not in status.stdout
     return sections if has_solver else sections | {"bootstrap": {"enable": False}}
@@ -45,7 +45,7 @@ def unbuildable(spack: Spack) -> set[str]:
 
 
 def write_scope(folder: Path, repo: Path, sections: Mapping[str, Any]) -> Path:
-    """A folder for `spack -C`."""
+    """Write a configuration scope for `spack -C`, and return its folder."""
     for name, section in {"repos": {NAMESPACE: str(repo)}, **sections}.items():
         write_atomically(folder / f"{name.rstrip(':')}.yaml", as_yaml({name: section}))
     return folder
@@ -61,7 +61,7 @@ def mirror_path(suite: Suite, version: str) -> Path:
 
 
 def find_archive(suite: Suite, version: str, folders: Iterable[Path]) -> Path | None:
-    """In a folder of plain archives, or one in EasyBuild's layout."""
+    """Find a suite's source archive in `folders`, each of which may be flat or in EasyBuild's layout."""
     name = suite.easybuild_name
     parts = ("", name, f"{name[0].lower()}/{name}")
     paths = (folder / part / suite.archive_name(version) for folder in folders for part in parts)
@@ -76,7 +76,10 @@ def link_archive(archive: Path, link: Path) -> None:
 
 
 def host_externals(stack: Stack, archs: Sequence[str], env: Mapping[str, str]) -> list[External]:
-    """This host's compiler, make, MPI and GPU libraries. What is not recognised is left to Spack's configuration."""
+    """Detect this host's GCC, make, CMake, MPI and GPU libraries as Spack externals.
+
+    Whatever is not recognised is left to Spack's configuration.
+    """
     externals = []
     if (gcc := which("gcc", env)) and (cxx := which("g++", env)):
         fortran = which("gfortran", env)

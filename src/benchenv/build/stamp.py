@@ -11,7 +11,7 @@ from benchenv.build.eb import Surveyed
 from benchenv.recipes.model import Recipe
 
 STAMP_FILE = ".benchenv-build.json"
-# `spack verify` takes any other new file in a prefix for damage.
+# The stamp goes under .spack, because `spack verify` reports a new file elsewhere in a prefix as damage.
 SPACK_STAMP_FILE = ".spack/benchenv-build.json"
 
 #: `foreign` is a working install of the same name that came from another easyconfig and not through benchenv.
@@ -19,7 +19,7 @@ State = Literal["absent", "current", "outdated", "foreign"]
 
 
 class Stamp(msgspec.Struct, frozen=True):
-    """Left in the prefix by a build that passed."""
+    """The file that a successful build leaves in its prefix, to say what it was built from."""
 
     recipe_sha256: str
     #: All else that shapes the binaries: GPU architectures, the site's hooks, the host's compiler and libraries.
@@ -33,7 +33,7 @@ def _stamp_file(prefix: Path) -> Path:
 
 
 def seal_file(prefix: Path) -> Path:
-    """It holds the fingerprint that the install had when it was new."""
+    """The path of the file that holds the fingerprint which an install had when it was built."""
     return _stamp_file(prefix).with_suffix(".seal.json")
 
 
@@ -49,7 +49,10 @@ def read_stamp(prefix: Path) -> Stamp | None:
 
 
 def install_state(recipe: Recipe, place: Surveyed, inputs: Mapping[str, str] | None) -> State:
-    """`inputs` is None on a host that only runs: it may have other compilers than the one that built."""
+    """Compare an EasyBuild install with its recipe and build inputs.
+
+    `inputs` is None on a host that only runs: it may have other compilers than the host that built.
+    """
     prefix = Path(place.prefix)
     if not Path(place.module_file).is_file():
         return "absent"
@@ -63,7 +66,7 @@ def install_state(recipe: Recipe, place: Surveyed, inputs: Mapping[str, str] | N
         return "absent"
     if recipe.sha256 not in map(file_sha256, archived):
         return "foreign"
-    # Built from this very file by hand. Nothing says for which GPUs, or with which of the host's compilers.
+    # Someone built this same easyconfig without benchenv. Its GPU architectures and host compilers are unknown.
     unknowable = recipe.cell.gpu_archs or (recipe.cell.toolchain.is_host and inputs is not None)
     return "outdated" if unknowable or lacking(recipe, prefix) else "current"
 

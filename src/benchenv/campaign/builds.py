@@ -30,7 +30,7 @@ _MAX_DIFFERENCES = 50
 
 class Builds:
     def __init__(self, plan: Plan, out: Path, options: CampaignOptions) -> None:
-        """Finds the package managers, and writes nothing."""
+        """Find the package managers and load the lock. Nothing is written yet."""
         self.plan, self.out, self.options = plan, out, options
         self.lock = load_lock(options.lock_file) if options.lock_file else None
         if self.lock:
@@ -39,11 +39,11 @@ class Builds:
         self.recipes = list(self.managers.recipes)
         #: What is known of each cell before it is built.
         self._entries = {recipe.cell.name: _planned_build(recipe) for recipe in self.recipes}
-        #: The builds that the call which is being resumed has finished.
+        #: On resume: the builds that earlier calls finished, by cell name.
         self._earlier: dict[str, Build] = {}
 
     def generate(self, earlier: Record | None) -> None:
-        """Write the recipes. One that an earlier call has built stays as it was."""
+        """Write the recipes, unless an earlier call built a cell from a different recipe, which must stay as it was."""
         self._earlier = {
             build.cell: build for build in (earlier.builds if earlier else ()) if build.status != "skipped"
         }
@@ -55,7 +55,7 @@ class Builds:
             journal.set_build(self._earlier.get(name, entry))
 
     def check_and_build(self, journal: Journal, counter: ProgressCounter) -> dict[str, BuiltInstall]:
-        """Returns the install of each cell that has one."""
+        """Check the recipes and build the cells. Returns the installs, by cell name."""
         options = self.options
         when: When = "never" if options.command == "run" else "always" if options.rebuild else "if-needed"
         if options.check and options.command == "test":
@@ -101,11 +101,11 @@ class Builds:
         planned, before = self._entries[recipe.cell.name], self._earlier.get(recipe.cell.name)
         if before and self._is_outdated(recipe):
             return before, manager.locate(recipe, self.out) if before.status == "passed" else None
-        if lock and (refusals := self._against(lock, recipe)):
+        if lock and (refusals := self._lock_findings(lock, recipe)):
             entry, install = failed(replace(planned, step="lock"), *refusals), None
         else:
             entry, install = manager.build(recipe, planned, self.out, "never" if before else when)
-        if lock and install and entry.reused and (refusals := self._drifted(recipe, install)):
+        if lock and install and entry.reused and (refusals := self._drift_findings(recipe, install)):
             entry, install = failed(replace(entry, step="lock"), *refusals), None
         if install and when != "never" and not entry.reused:
             seal(recipe, install, self.plan.env)
@@ -118,7 +118,7 @@ class Builds:
         plan, causes = self.plan, self.plan.causes
 
         def run(script: Path, env: Mapping[str, str]) -> Outcome | Finding:
-            """A build that never got to run gives a warning, and one whose job failed an error."""
+            """Run a build script as a job. A build that never ran gives a warning; one whose job failed, an error."""
             job, events = build_job_of(plan, script, env, self.out), list[Event]()
             job.steps[0].file(".result").unlink(missing_ok=True)
             follow_jobs(plan.scheduler, [job], journal, counter, events.append)
@@ -137,14 +137,14 @@ class Builds:
         for manager, _ in self.managers:
             manager.runner = run
 
-    def _against(self, lock: Lock, recipe: Recipe) -> list[Finding]:
+    def _lock_findings(self, lock: Lock, recipe: Recipe) -> list[Finding]:
         try:
             texts = list(deviations(lock, recipe, self.managers, self.out))
         except ToolError as error:
             texts = [f"what the lock has cannot be resolved: {error.cause}"]
         return [self.plan.causes["lock-differs"].finding(text) for text in texts[:_MAX_DIFFERENCES]]
 
-    def _drifted(self, recipe: Recipe, install: BuiltInstall) -> list[Finding]:
+    def _drift_findings(self, recipe: Recipe, install: BuiltInstall) -> list[Finding]:
         try:
             texts = drifts_since_build(recipe, install, self.plan.env)
         except BenchenvError as error:

@@ -42,7 +42,7 @@ def dry_run_scripts(plan: Plan, options: CampaignOptions) -> list[str]:
 
 
 def _built_installs(plan: Plan) -> dict[str, BuiltInstall | None]:
-    """Spack chooses a prefix only when it solves a cell, so one that it has not built has none."""
+    """The install of each cell, by name. An unbuilt Spack cell has None: Spack picks a prefix when it concretizes."""
     if not plan.cells:
         return {}
     with surveyed(plan, offline=True) as (managers, out):
@@ -50,7 +50,7 @@ def _built_installs(plan: Plan) -> dict[str, BuiltInstall | None]:
         for recipe in managers.recipes:
             manager = managers.of(recipe)
             install = manager.install_of(recipe, out) if isinstance(manager, EasyBuild) else manager.locate(recipe, out)
-            # Its loader must not outlive the folder.
+            # Make the loader here: that needs the temporary folder, which is about to be removed.
             found[recipe.cell.name] = install and replace(install, loader=partial(_same, install.loader()))
         return found
 
@@ -60,7 +60,7 @@ def _same(loader: Loader) -> Loader:
 
 
 def _install_of(plan: Plan, cell: Cell, install: BuiltInstall | None) -> LoadedInstall:
-    """A cell that is not built yet is taken to be where it will be put."""
+    """Load a cell's install. For a cell that is not built, make a placeholder, at its future prefix if known."""
     with suppress(BenchenvError):
         if install:
             return open_built(plan, cell, install)

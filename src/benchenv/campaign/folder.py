@@ -37,15 +37,15 @@ def locked_folder(out: Path) -> Iterator[None]:
 
 
 def require_own_folder(out: Path) -> None:
-    """Without a record beside them, files with the names of our results are someone else's."""
+    """Refuse a folder that has files named like benchenv's results but no record: they are someone else's."""
     theirs = [name for name in _RESULTS if (out / name).exists()]
-    if theirs and RECORD_FILE not in theirs and not _is_first_file(out, theirs):
+    if theirs and RECORD_FILE not in theirs and not _holds_only_resume_file(out, theirs):
         cause = f"the folder holds {', '.join(theirs)}, which benchenv did not write"
         raise InputError(cause, place=str(out), fix="Choose another --out.")
 
 
-def _is_first_file(out: Path, present: list[str]) -> bool:
-    """A campaign that was killed at its very start has left only this."""
+def _holds_only_resume_file(out: Path, present: list[str]) -> bool:
+    """Whether the folder holds only a valid resume.json, as a campaign that was killed at its very start leaves it."""
     with suppress(InputError):
         return present == [RESUME_FILE] and bool(load_resume_file(out))
     return False

@@ -18,7 +18,7 @@ from benchenv.report.junit import render_junit
 from benchenv.report.markdown import render_markdown
 from benchenv.schedulers.protocol import JobStatus
 
-# Saving a long record after every short run would take longer than the runs.
+# The share of time that saving may take. Saving a long record after every short run would take longer than the runs.
 _MAX_SHARE_OF_TIME = 0.005
 
 
@@ -42,7 +42,7 @@ class Journal:
         self._installs = {each.name: each for each in (earlier.installs if earlier else ())}
         self._nodes = {each.name: each for each in (earlier.nodes if earlier else ())}
         self._jobs = {each.script: each for each in (earlier.jobs if earlier else ())}
-        #: By install and round, and then by id.
+        #: The runs, by install and round, and then by id.
         self._runs: dict[tuple[str, int], dict[str, Run]] = {}
         for number, run in enumerate(earlier.runs if earlier else ()):
             # The first release gave runs no id.
@@ -81,7 +81,7 @@ class Journal:
             self._header = replace(self._header, notes=(*self._header.notes, note))
 
     def add_nodes(self, nodes: list[Node]) -> None:
-        """Of several views of a node, the one with the most GPUs is kept."""
+        """Add nodes to the record. If a node is reported several times, keep the report with the most GPUs."""
         for node in nodes:
             if node.name not in self._nodes or len(node.gpus) > len(self._nodes[node.name].gpus):
                 self._nodes[node.name] = cleaned(node, self._redact)
@@ -96,9 +96,9 @@ class Journal:
         key = self._redact(install), round
         begun: dict[object, deque[Run]] = {}
         for run in (each for each in self._runs.get(key, {}).values() if each.script):
-            begun.setdefault(_same_run(run), deque()).append(run)
+            begun.setdefault(_run_key(run), deque()).append(run)
         entries = [cleaned(run, self._redact) for run in runs]
-        entries = [same.popleft() if (same := begun.get(_same_run(run))) else run for run in entries]
+        entries = [same.popleft() if (same := begun.get(_run_key(run))) else run for run in entries]
         # A later call may be in a smaller allocation, where it plans fewer runs.
         judged = [run for same in begun.values() for run in same if run.status != "skipped"]
         self._runs[key] = {run.id: run for run in (*entries, *judged)}
@@ -127,7 +127,7 @@ class Journal:
         return record
 
 
-def _same_run(run: Run) -> object:
-    """What a run is known by in a later call. Its id, variant and ranks can differ in another allocation or release."""
+def _run_key(run: Run) -> object:
+    """The key that matches a run on resume. Its id, variant and ranks can differ in another allocation or release."""
     nodes = run.nodes, run.partition, run.node, run.asked_hosts
     return run.benchmark, nodes, run.repeat, run.timed, *run.setting.items()

@@ -42,13 +42,13 @@ class FileJudge:
     _libraries: dict[Path, Libraries] = field(default_factory=dict)
 
     def node_reports(self, file: Path) -> list[NodeReport]:
-        """The runs of a job share one file, which is read once."""
+        """Parse a job's file of node reports. The runs of a job share it, so the last file read is cached."""
         if file not in self._reports:
             self._reports = {file: parse_nodes(_text(file))}
         return self._reports[file]
 
     def gpu_failure(self, file: Path, since: float) -> StepResult | None:
-        """The result of a run that was cut off, if its GPUs failed under it. A second try would not see that."""
+        """A failed result for a run that was cut off, if telemetry shows a GPU error. A retry would miss the error."""
         telemetry = list(summarise(parse_nodes(_text(file)), since, math.inf))
         errors = (each for each in telemetry_findings(telemetry, self.causes) if each.severity == "error")
         return next(
@@ -118,7 +118,7 @@ class FileJudge:
                 return parse_log(f"ERROR: the output cannot be read: {error.cause}\n", causes=self.causes)
 
     def _debug(self, step: Step) -> Iterator[tuple[IO[bytes], str]]:
-        """What NCCL or RCCL wrote: a file for each process."""
+        """Yield the debug files of NCCL or RCCL, one for each process, as open streams with their names."""
         if step.scratch is None:
             return
         # The first release had no folder for them, and put them beside the log.
@@ -129,7 +129,7 @@ class FileJudge:
 
 
 def _completed(table: Table, spec: RunSpec, passed: bool) -> Table:
-    """Add what the options say and the output does not: the program, and that its buffers are on the host."""
+    """Complete a table with what only the command line shows: the benchmark's name, and the use of host buffers."""
     if passed or not table.benchmark:
         table = replace(table, benchmark=spec.benchmark.name)
     if spec.expected.buffers == "host" and (table.buffers == "unknown" or spec.suite.dialect == "nccl"):
@@ -139,7 +139,7 @@ def _completed(table: Table, spec: RunSpec, passed: bool) -> Table:
 
 def _libraries(file: Path, on_this_host: bool) -> Libraries:
     found = parse_libraries(_text(file))
-    # The file behind a link has the whole version in its name.
+    # Resolve symlinks, because the name of a library's real file has its full version.
     real = {role: os.path.realpath(path) for role, path in found.loaded.items() if on_this_host}
     return Libraries(found.loaded | real, found.missing)
 

@@ -23,7 +23,7 @@ from benchenv.record.model import SCHEMA, Record
 from benchenv.run.jobs import nodes_per_job
 from benchenv.schedulers import take_over_folder
 
-# What the first record takes. Earlier results are not moved unless it will fit.
+# The disk space for the first record: a base, and more for each run. Earlier results are moved only if it fits.
 _ROOM_BYTES, _ROOM_BYTES_EACH = 2**15, 2**10
 
 
@@ -98,7 +98,7 @@ def run_plan(
 def _run_rounds(
     runs: Runs, built: Mapping[str, BuiltInstall], saved: ResumeFile, detach: bool, next_round: NextRound | None
 ) -> bool:
-    """Returns whether the campaign has come to its end. The rounds that an earlier call has added come first."""
+    """Run all the rounds, with those of earlier calls before new ones. Returns whether the campaign has ended."""
     ended = runs.run_first_round(built, detach)
     for number, added in enumerate(saved.rounds, 2):
         ended = ended and runs.run_launches(runs.plan_round(number, added), detach)
@@ -115,7 +115,7 @@ def _run_rounds(
 
 
 def _header(plan: Plan, options: CampaignOptions, earlier: Record | None, github_user: str | None) -> Record:
-    """The record before any work. A resumed shard stays one of its campaign, even if this call adds thresholds."""
+    """The record before any work is done. A resumed shard keeps its `share`, even if this call adds thresholds."""
     return Record(
         SCHEMA,
         __version__,

@@ -1,4 +1,4 @@
-"""How a campaign is to be carried out, and whom it tells of its progress."""
+"""The options of a campaign, and its callbacks for progress and further rounds."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Protocol
 from benchenv.plan.model import AddedRun
 from benchenv.record.model import Build, Command, Record, Run
 
-#: Is given the record after each round, and returns the runs of the next. With none, the campaign ends.
+#: A callback that gets the record after each round and returns the next round's runs. No runs end the campaign.
 NextRound = Callable[[Record], Iterable[AddedRun]]
 
 

@@ -38,9 +38,9 @@ class ResumeFile(msgspec.Struct, frozen=True):
     cluster: Cluster | None = None
     #: The command line's folder and options, if there was one.
     invocation: dict[str, Any] = {}
-    #: Those of every call so far. Null if the release that began the campaign did not keep them.
+    #: The speed limits of every call so far. Null if the release that began the campaign did not store them.
     limits: tuple[SpeedLimits, ...] | None = None
-    #: In their place, the speed checks that such a campaign had not passed.
+    #: If the limits were not stored: the speed checks that the campaign had not passed.
     missed: tuple[Speed, ...] = ()
     #: How many nodes share a job under --each-node.
     nodes_per_job: int = 1
@@ -50,17 +50,17 @@ class ResumeFile(msgspec.Struct, frozen=True):
 
 
 def with_limits(saved: ResumeFile, own: SpeedLimits, earlier: Record | None) -> ResumeFile:
-    """A later call can add thresholds or a baseline to a campaign, and cannot take any away."""
+    """Add this call's speed limits to those of earlier calls. A later call cannot remove a threshold or a baseline."""
     if saved.limits is None and earlier:
         missed = (
             each for each in earlier.speed if each.status == "failed" or (each.measured and each.status != "passed")
         )
         saved = replace(saved, missed=tuple(missed))
-    others = [_beyond(each, own) for each in saved.limits or ()]
+    others = [_limits_not_in(each, own) for each in saved.limits or ()]
     return replace(saved, limits=tuple(each for each in (own, *others) if each.thresholds or each.baseline))
 
 
-def _beyond(limits: SpeedLimits, other: SpeedLimits) -> SpeedLimits:
+def _limits_not_in(limits: SpeedLimits, other: SpeedLimits) -> SpeedLimits:
     if limits.tolerance != other.tolerance:
         return limits
     thresholds = tuple(each for each in limits.thresholds if each not in other.thresholds)
@@ -72,7 +72,7 @@ def judge_by_all_limits(record: Record, saved: ResumeFile, plan: Plan) -> Record
     record = replace(record, speed=saved.missed, advice=())
     for limits in saved.limits or [SpeedLimits()]:
         record = judge_speed(record, limits, plan.config.site.overlay)
-    # That one call's baseline lacks a benchmark is no gap, if that of another call has it.
+    # Drop the gap that one call's baseline lacks a benchmark, if another call's baseline has that benchmark.
     judged = {(each.install, each.against, each.key, each.place) for each in record.speed if each.measured}
     gaps = [each for each in record.speed if each.against == "baseline" and not each.measured]
     filled = {each for each in gaps if (each.install, each.against, each.key, each.place) in judged}
@@ -114,7 +114,7 @@ def digests(plan: Plan, command: str, recipes: Sequence[Recipe]) -> dict[str, st
 
 
 def _size_and_time(image: Path) -> tuple[int, int] | None:
-    """An image has no fingerprint, and is too large to read at every call."""
+    """An image file's size and mtime. They stand in for a fingerprint: it is too large to read at every call."""
     return (image.stat().st_size, image.stat().st_mtime_ns) if os.path.isfile(image) else None  # noqa: PTH113
 
 
@@ -133,7 +133,7 @@ def load_resume_file(out: Path) -> ResumeFile:
 
 
 def earlier_record(out: Path, plan: Plan, saved: ResumeFile, now: Mapping[str, str]) -> Record | None:
-    """The record so far, once it is known to be of this plan, this host and these installs. `now` are the digests."""
+    """Load the record to resume, and raise if the plan, host or installs differ. `now` are this call's digests."""
     record = load_record(out) if (out / RECORD_FILE).exists() else None
     changed = [name for name, digest in now.items() if saved.digests.get(name, digest) != digest]
     # A newer release may write other recipes. That does not matter to cells that are built.

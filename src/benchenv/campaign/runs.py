@@ -85,7 +85,7 @@ class Runs:
         return [launch for name, own in specs.items() for launch in self._launches(self._builders[name], number, own)]
 
     def run_launches(self, launches: Sequence[Launch], detach: bool) -> bool:
-        """Returns False if jobs remain in the queue."""
+        """Run the launches as jobs, and record their results. Returns False if jobs remain in the queue."""
         # --resume needs the fingerprints of the installs that give the results.
         self.journal.save(at_once=True)
         self._open = {each.step: each for each in launches}
@@ -101,7 +101,7 @@ class Runs:
         launches = []
         for spec, run in zip(specs, self.journal.plan_runs(name, round, planned), strict=True):
             if not spec.skip:
-                launches.append(_as_begun(builder, spec, run) if run.script else builder.launch(spec))
+                launches.append(_resumed_launch(builder, spec, run) if run.script else builder.launch(spec))
         self.counter.total += len(launches)
         return launches
 
@@ -146,7 +146,7 @@ class Runs:
                     self._cancel(step, status)
 
     def _cancel(self, step: Step, status: JobStatus) -> None:
-        """Record that a run's job has ended without it."""
+        """Record a run as cancelled: its job has ended, and the run left no result."""
         run = self._open[step].run
         run = replace(run, state="cancelled", job=status.id, log=run.log if step.log.exists() else None)
         if status.cause == INTERRUPTED:
@@ -196,7 +196,7 @@ def follow_jobs(
 
 
 def canary_first(plan: Plan) -> list[Cell | LoadedInstall]:
-    """The cells and installs. In seconds, the canary shows what would fail all the others."""
+    """The plan's cells and installs, with the canary first: in seconds it shows faults that would fail the others."""
     contents = plan.contents
     both: list[Cell | LoadedInstall] = [*plan.cells, *plan.existing]
     return sorted(both, key=lambda each: not contents[each.name].suite.bundled)
@@ -209,7 +209,7 @@ def open_built(plan: Plan, cell: Cell, built: BuiltInstall) -> LoadedInstall:
     )
 
 
-def _as_begun(builder: LaunchBuilder, spec: RunSpec, earlier: Run) -> Launch:
+def _resumed_launch(builder: LaunchBuilder, spec: RunSpec, earlier: Run) -> Launch:
     """The launch of a run that an earlier call has begun, which may have been of another release.
 
     It keeps that call's options and files, so that its output is judged by what was really asked for.

@@ -20,7 +20,7 @@ _DATA = Path(__file__).parent / "data/causes"
 OVERLAY_FILE = "causes.yaml"
 UNKNOWN = "unknown"
 
-#: `launch` is before a benchmark has printed anything.
+#: When a cause can occur. `launch` is the time before a benchmark has printed anything.
 Stage = Literal["build", "launch", "run", "any"]
 #: A `harmless` line only looks like an error. A `root` cause explains a failure, and a `symptom` follows from one.
 #: A `vague` line only says that something went wrong. An `effect` is a lack that any other error explains better.
@@ -31,11 +31,12 @@ Role = Literal["harmless", "root", "symptom", "vague", "effect"]
 class Signature(Struct, frozen=True):
     #: RE2 patterns, each for one line. `^` is the start of the line without its rank label and time stamp.
     match: tuple[Text, ...]
-    #: `gpu-mpi`: unless the run is known not to give MPI device buffers. `gpu-mpi-start`: if it does and has no row.
+    #: Which runs the signature applies to. `gpu-mpi`: all but those known not to give MPI device buffers.
+    #: `gpu-mpi-start`: those that give MPI device buffers and have printed no row.
     when: Literal["always", "gpu-mpi", "gpu-mpi-start"] = "always"
     #: A run can print such a line and still work, so it is an error only in a run that failed.
     survivable: bool = False
-    #: The line is the notice of a launcher or of make that something else has failed.
+    #: Whether the line is only a launcher's or make's notice that something else has failed.
     echo: bool = False
 
 
@@ -46,7 +47,7 @@ class Cause(Struct, frozen=True):
     stage: Stage = "run"
     severity: Severity = "error"
     role: Role = "root"
-    #: None for a cause that is told from the tables or from how the run ended.
+    #: Empty for a cause that is found from the tables or from how the run ended.
     signatures: tuple[Signature, ...] = ()
     source: str = ""
 
@@ -60,7 +61,7 @@ class CauseFile(Struct, frozen=True):
 
 
 class Causes(dict[str, Cause]):
-    """By name, in the order in which their signatures are tried."""
+    """The causes by name, in the order in which their signatures are tried."""
 
     def at(self, *stages: Stage) -> Iterable[Cause]:
         return (cause for cause in self.values() if not stages or cause.stage in (*stages, "any"))
@@ -73,7 +74,10 @@ def cause_files() -> tuple[CauseFile, ...]:
 
 
 def load_causes(overlay: Path | None = None) -> Causes:
-    """A site's entries come first. One with a known name adds signatures, and may replace the remedy."""
+    """Load the shipped causes and the overlay's. The overlay's new causes are tried first.
+
+    An overlay entry with a known name adds signatures to that cause, and may replace its remedy.
+    """
     shipped = {cause.name: cause for file in cause_files() for cause in file.causes}
     if overlay is None or not (path := overlay / OVERLAY_FILE).exists():
         return Causes(shipped)

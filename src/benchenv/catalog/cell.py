@@ -30,7 +30,7 @@ class Cell:
     version: str
     toolchain: Toolchain
     accel: Accel
-    #: As the matrix names them. If empty, EasyBuild's configuration decides, or else `default_archs`.
+    #: The GPU architectures from the matrix. If empty, EasyBuild's configuration decides, or else `default_archs`.
     gpu_archs: tuple[str, ...] = ()
     default_archs: tuple[str, ...] = ()
     #: An easyconfig that someone else wrote, to build in place of a generated one.
@@ -44,7 +44,7 @@ class Cell:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What to know before building it."""
+        """What the user should know before building the cell: warnings, patches and the toolchain's note."""
         notes = [rule.explanation for rule in self.rules if rule.warning]
         for rule, patch in ((rule, rule.patch) for rule in self.rules if rule.patch):
             mend = f"upstream's {patch.name}" if self.manager == "easybuild" else patch.cflags
@@ -53,7 +53,7 @@ class Cell:
 
     @property
     def benchmarks(self) -> list[Benchmark]:
-        """What a build of it holds. Someone else's GPU build of OSU may do without NCCL or RCCL."""
+        """The benchmarks that a build holds. A given easyconfig for OSU on GPUs may lack the NCCL or RCCL ones."""
         with_ccl = self.given is None or self.given.with_ccl or self.suite.dialect != "osu"
         return [
             each for each in self.suite.benchmarks(self.version, self.accel) if with_ccl or not each.family.gpu_per_rank

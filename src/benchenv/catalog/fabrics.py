@@ -37,7 +37,7 @@ class Fabric(Struct, frozen=True):
     extends: Text | None = None
     #: The names that the network may have in the debug output.
     transport: tuple[str, ...] = ()
-    #: Later ones win.
+    #: Groups of variables. A later group overrides an earlier one.
     settings: tuple[Settings, ...] = ()
 
     @property
@@ -51,7 +51,7 @@ class _File(Struct, frozen=True):
 
 
 def load_fabrics(overlay: Path | None = None) -> dict[str, Fabric]:
-    """A site's preset replaces the one of the same name, which it may extend."""
+    """Load the fabric presets, by name. An overlay's preset replaces the one of the same name, and may extend it."""
     fabrics: dict[str, Fabric] = {}
     for file in [Path(__file__).parent / "data" / _DATA_FILE, *(overlay.glob(_DATA_FILE) if overlay else ())]:
         for fabric in yamlfile.load(file, _File).fabrics:

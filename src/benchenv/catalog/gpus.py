@@ -27,7 +27,7 @@ class Architecture(Struct, frozen=True):
     default: bool = False
 
     def obstacle(self, toolkit: str | None) -> str | None:
-        """Why a CUDA or ROCm version cannot build for it. Nothing is held against a version that is not known."""
+        """Why this CUDA or ROCm version cannot compile for the architecture. None if it can, or is not known."""
         if toolkit is None or within(toolkit, self.toolkits):
             return None
         platform = PLATFORM[self.accel]
@@ -45,7 +45,7 @@ def accel_of(dependencies: Collection[str]) -> Accel:
 
 
 def canonical_architecture(typed: str) -> str:
-    """`sm_90`, `90` and `9.0` all become `9.0`."""
+    """Spell a GPU architecture as EasyBuild does: `sm_90`, `90` and `9.0` all become `9.0`."""
     text = typed.strip().lower()
     match = re.fullmatch(r"(?:sm_?|compute_)?(\d+)\.?(\d)([af]?)", text)
     return f"{match[1]}.{match[2]}{match[3]}" if match else text

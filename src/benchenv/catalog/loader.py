@@ -33,7 +33,7 @@ class Catalog:
         )
 
     def toolchain(self, typed: str) -> Toolchain:
-        """Accepts `gompi/2025b`, and `gompi-2025b` as in file names."""
+        """Look up a toolchain by `gompi/2025b`, or by `gompi-2025b` as in file names."""
         for label, toolchain in self.toolchains.items():
             if typed.strip().casefold() == label.replace("/", "-").casefold():
                 return toolchain
@@ -86,14 +86,14 @@ def _shipped() -> Catalog:
 
 
 class _ShippedToolchains(Mapping[str, Toolchain]):
-    """They are read on first use: a test of what is installed needs none."""
+    """The shipped toolchains by label, read on first use: testing an existing install needs none."""
 
     def __init__(self, suites: Mapping[str, Suite]) -> None:
         self._suites = suites
 
     @cached_property
     def _by_label(self) -> dict[str, Toolchain]:
-        # A wheel holds them beside the other data; a checkout has them at its top.
+        # A wheel has the toolchain files beside the other data; a checkout has them in its top folder.
         folder = _DATA / "toolchains" if (_DATA / "toolchains").is_dir() else _DATA.parents[3] / "toolchains"
         return _toolchains(folder, self._suites)
 

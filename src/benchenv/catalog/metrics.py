@@ -45,7 +45,7 @@ def find_metric(name: str) -> Metric | None:
 
 
 def direction(name: str, unit: str) -> Better:
-    """For a column that is not in the reference, the unit decides."""
+    """Whether higher or lower is better for a metric. For one that is not in metrics.yaml, the unit decides."""
     if metric := find_metric(name):
         return metric.better
     return direction_of_unit(unit)

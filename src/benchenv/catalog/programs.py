@@ -59,7 +59,7 @@ class Benchmark(Struct, frozen=True):
 
 
 class Variation(Struct, frozen=True):
-    """Keys of a family that some of its programs or versions have otherwise."""
+    """Overrides of a family's keys for some of its programs or versions."""
 
     #: Names, which may have * in them.
     programs: tuple[str, ...]
@@ -97,7 +97,7 @@ class Defect(Struct, frozen=True):
     validation: bool = False
     datatype: str | None = None
     one_node: bool = False
-    #: It does not show with any one of these sets of options.
+    #: The defect does not show if a run has any one of these sets of options.
     unless: tuple[Words, ...] = ()
 
     #: What the default options leave out to avoid it.

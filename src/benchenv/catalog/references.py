@@ -26,7 +26,7 @@ class Reference(Struct, frozen=True):
     busbw: _Rate
     source: str
     benchmark: Word = "all_reduce_perf"
-    #: If there is none, the figure is for large sizes.
+    #: The message size of the figure. If None, the figure is for large sizes.
     size: Text | None = None
     #: What kind of figure it is.
     note: str = "expected"
@@ -42,7 +42,7 @@ class System(Struct, frozen=True):
     gpus: tuple[str, ...]
     gpus_per_node: _Count
     nodes: _Count = 1
-    #: Words that mark another form of the GPU.
+    #: Words in a GPU's name that mark another form of it, to which the figures do not apply.
     unless: tuple[str, ...] = ()
     #: libfabric's name for the network, if the figures depend on it.
     provider: str | None = None
@@ -55,6 +55,6 @@ class _File(Struct, frozen=True):
 
 
 def load_references(overlay: Path | None = None) -> tuple[System, ...]:
-    """A site's system replaces the one of the same name."""
+    """Load the systems with published figures. An overlay's system replaces the shipped one of the same name."""
     files = [Path(__file__).parent / "data" / _DATA_FILE, *(overlay.glob(_DATA_FILE) if overlay else ())]
     return tuple({each.name: each for file in files for each in yamlfile.load(file, _File).systems}.values())

@@ -27,7 +27,7 @@ class Release(Struct, frozen=True, omit_defaults=True):
     #: Replaces the suite's URL.
     url: Url | None = None
     commit: Commit | None = None
-    #: Which of the options that rccl-tests has had over time this commit knows.
+    #: For rccl-tests, whose CMake options vary between commits: the options that this commit accepts.
     cmake_options: tuple[CmakeOption, ...] = ()
 
 
@@ -36,7 +36,7 @@ class Patch(Struct, frozen=True):
 
     name: Word
     sha256: Sha256
-    #: A C flag that mends the same fault. Spack, which cannot find the patch, takes that.
+    #: A C flag that fixes the same fault. Spack cannot find the patch, so its package uses this flag.
     cflags: _Flag | None = None
 
 
@@ -57,7 +57,7 @@ class Rule(Struct, frozen=True, omit_defaults=True):
 
     @property
     def excludes(self) -> bool:
-        """Whichever the package manager."""
+        """Whether the rule leaves the cell out under every package manager."""
         return not self.patch and not self.warning
 
     def stops(self, manager: Manager) -> bool:
@@ -80,7 +80,7 @@ class Suite(Struct, frozen=True):
     moduleclass: Word
     source: str
     dialect: Dialect
-    #: The first is the default.
+    #: The accelerators that the suite can be built for. The first is the default.
     accels: tuple[Accel, ...]
     default_version: Number
     #: The options of each profile.
@@ -95,7 +95,7 @@ class Suite(Struct, frozen=True):
     url: Url | None = None
     releases: dict[Number, Release] = {}
     rules: tuple[Rule, ...] = ()
-    #: Later entries win.
+    #: Where several variations set the same key of a program, the last one wins.
     variations: tuple[Variation, ...] = ()
     defects: tuple[Defect, ...] = ()
 

@@ -38,7 +38,7 @@ class Toolchain(Struct, frozen=True, kw_only=True, omit_defaults=True):
     suites: dict[Word, Number] = {}
     #: Whether `generate` covers it when it is given no toolchain.
     default: bool = True
-    #: What its users must know.
+    #: A note that is shown to whoever uses this toolchain.
     note: str = ""
 
     @property

@@ -1,4 +1,4 @@
-"""Hold easyconfigs to upstream's rules and to the suites' own."""
+"""Check recipes against upstream's rules and against the suites' own."""
 
 from benchenv.check.model import Checked, EasyconfigFacts
 from benchenv.check.supervisor import check_files

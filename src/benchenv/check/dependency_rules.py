@@ -101,7 +101,7 @@ def one_version(file: Easyconfig) -> Iterator[Fault]:
 
 
 def _counted(tree: Tree, node: TreeEntry) -> list[Spec]:
-    """The dependencies that the rule covers. Each CUDA version may have a stack of its own."""
+    """The dependencies that the `one-version` rule covers. CUDA ones are exempt: each CUDA may have its own stack."""
     names = {spec.name for spec in node.dependencies}
     return [
         spec

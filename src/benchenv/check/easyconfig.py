@@ -52,7 +52,7 @@ class PythonFile:
         return lines
 
     def line(self, parameter: str, containing: str = "") -> int:
-        """Where a parameter is set or, from there on, where some text stands. 1 if it is not set."""
+        """The line that sets a parameter (1 if none does), or the first line from there on that has `containing`."""
         start = usual_names(self.assignments).get(parameter, [1])[0]
         lines = enumerate(self.text.split("\n")[start - 1 :], start)
         return next((number for number, text in lines if containing in text), start)
@@ -82,7 +82,7 @@ class Easyconfig(PythonFile):
         return self.resolved(self.written.get(parameter, default))
 
     def resolved(self, value: Any) -> Any:
-        """Templates that have no value before a build stay as they are."""
+        """Resolve EasyBuild's templates in a value. Those that have no value before a build stay as they are."""
         return resolve_template(value, _Templates(self.config.template_values), expect_resolved=False)
 
     def words(self, *parameters: str) -> list[str]:
@@ -100,9 +100,9 @@ class Easyconfig(PythonFile):
 class CheckRule:
     name: str
     apply: Callable[[Any], Iterable[Fault]]
-    #: Whether it needs only the text, and so applies also to a file that EasyBuild refuses.
+    #: Whether the rule needs only the file's text, and so also applies to a file that EasyBuild refuses.
     textual: bool
-    #: `new` is a rule that upstream holds only changed files to, or from which it exempts some by name.
+    #: `error`, `advice`, or `new`: a rule that upstream applies only to changed files, or waives for some by name.
     level: str
 
 

@@ -28,7 +28,7 @@ def file_name(file: Easyconfig) -> Iterator[Fault]:
 
 @rule("location")
 def location(file: Easyconfig) -> Iterator[Fault]:
-    """A loose file is fine: `eb --new-pr` puts it in its place."""
+    """A file in a tree must be in its software's folder. One outside a tree is fine: `eb --new-pr` moves it."""
     name, folder = file.node.spec.name, file.path.parent
     in_tree = (
         "easyconfigs" in (folder.parent.name, folder.parent.parent.name)
@@ -60,7 +60,7 @@ def _folders(parent: Path) -> dict[str, str]:
 
 @rule("module-name", level="new")
 def module_name(file: Easyconfig) -> Iterator[Fault]:
-    """With the right file name, only `modaltsoftname` can give two easyconfigs one module."""
+    """No other easyconfig may give the same module. With a correct file name, only `modaltsoftname` can cause that."""
     other = file.value("modaltsoftname")
     if other and other != file.node.spec.name:
         twin = file.node.spec._replace(name=other).file_name

@@ -1,4 +1,4 @@
-"""What the checking process is asked, and what it answers."""
+"""The request to the worker process that checks easyconfigs, and its results."""
 
 from msgspec import Struct
 
@@ -27,15 +27,15 @@ class EasyconfigFacts(Struct, frozen=True):
     moduleclass: str
     #: Versions of the run-time dependencies, by name.
     dependencies: dict[str, str]
-    #: Of the first source.
+    #: The checksum that the easyconfig lists for its first source.
     sha256: str | None
-    #: The checksums of the patches as they are now, by name.
+    #: The checksums of the patch files on disk, by name.
     patches: dict[str, str]
 
 
 class Checked(Struct, frozen=True):
     path: str
-    #: The cause of each is the name of a rule. An `error` fails the file; a `note` is advice.
+    #: Each finding's cause is the name of a rule. An `error` fails the file; a `note` is advice.
     findings: tuple[Finding, ...]
     #: None if the file could not be read.
     facts: EasyconfigFacts | None = None

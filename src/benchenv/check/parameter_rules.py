@@ -50,7 +50,7 @@ def deprecated(file: Easyconfig) -> Iterator[Fault]:
 
 @rule("templates", level="new")
 def templates(file: Easyconfig) -> Iterator[Fault]:
-    """Easyblocks add templates of their own, so only a near miss of a known one counts as a mistake."""
+    """Find misspelt templates. Easyblocks add their own, so only a near miss of a known one counts as a mistake."""
     for line, text in file.search(r"(?<!%)%\(\w+\)s"):
         name = text[2:-2]
         if name not in _TEMPLATES and (near := difflib.get_close_matches(name, _TEMPLATES, n=1, cutoff=0.85)):
@@ -147,7 +147,7 @@ def cmake_options(file: Easyconfig) -> Iterator[Fault]:
 
 @rule("round-trip")
 def round_trip(file: Easyconfig) -> Iterator[Fault]:
-    """EasyBuild archives a dump of each easyconfig, which must build the same thing."""
+    """The file must keep its values when dumped and read back, because EasyBuild archives such a dump."""
     path = Path(tempfile.gettempdir(), "dump.eb")
     file.config.dump(str(path), explicit_toolchains=True)
     fix = "Write it with plain strings, lists and dictionaries."

@@ -23,7 +23,7 @@ def source_names(file: Easyconfig) -> list[str]:
 
 
 def checksums_at(file: Easyconfig, index: int, name: str) -> list[str]:
-    """The SHA256 values that are accepted for the file at a position. An entry can be a tuple or go by file name."""
+    """The SHA256 values that entry `index` of `checksums` accepts. An entry can be a tuple, or a dict by file name."""
     entries = file.value("checksums", [])
     entries = [entries] if isinstance(entries, str) else entries
     entry = entries[index] if index < len(entries) else None
@@ -35,7 +35,10 @@ def _name(entry: Any, key: str) -> str:
 
 
 def located_patches(file: Easyconfig) -> Iterator[tuple[int, str, Path | None]]:
-    """Each patch with the position of its checksum. One in the tree will lie beside the file once that is merged."""
+    """Yield each patch's index in `checksums`, its name, and its path or None.
+
+    A patch in the tree counts as found, because it will lie beside the easyconfig once that is merged.
+    """
     entries = [*file.value("patches", []), *file.value("postinstallpatches", [])]
     for index, entry in enumerate(entries, len(source_names(file))):
         name = _name(entry, "name")
@@ -65,7 +68,7 @@ def patches(file: Easyconfig) -> Iterator[Fault]:
 
 @rule("patches", level="new")
 def copied_files(file: Easyconfig) -> Iterator[Fault]:
-    """`patches` can also name a file to copy. Upstream does not test those, and some are in no tree."""
+    """Check the entries of `patches` that are files to copy. Upstream does not test those, and some are in no tree."""
     return _patch_faults(file, diffs=False)
 
 

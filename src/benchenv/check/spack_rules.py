@@ -1,4 +1,4 @@
-"""Hold Spack packages to spack-packages' rules, each on its own."""
+"""Check Spack packages against the rules of spack-packages, each package on its own."""
 
 import ast
 import re
@@ -52,7 +52,7 @@ def _style(text: str) -> Iterator[Finding]:
 
 
 def _pins(keyword: ast.keyword) -> bool:
-    """A value that is computed is left to the audit."""
+    """Whether a keyword of `version()` pins the source. A computed value passes here, and is left to `spack audit`."""
     pattern = {"sha256": "[0-9a-f]{64}", "commit": "[0-9a-f]{40}", "branch": ".+", None: ""}.get(keyword.arg)
     if pattern is None or not isinstance(keyword.value, ast.Constant):
         return pattern is not None
@@ -60,7 +60,7 @@ def _pins(keyword: ast.keyword) -> bool:
 
 
 def _audit(path: Path, spack: Spack) -> list[Finding]:
-    """In a repository of its own, which holds the package's folder and comes before the site's."""
+    """Run `spack audit` on a copy of the package's folder, in a temporary repository that comes before the site's."""
     name = path.absolute().parent.name
     with tempfile.TemporaryDirectory(prefix="benchenv-") as folder:
         repo = Path(folder, "spack_repo", _NAMESPACE)

@@ -1,4 +1,4 @@
-"""The three suites' own traps: recipes that build without error, and give binaries that test less than they seem to."""
+"""Rules for the three suites: they find recipes that build, but whose binaries test less than they seem to."""
 
 import re
 from collections.abc import Iterator

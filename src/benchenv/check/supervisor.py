@@ -56,7 +56,7 @@ def _check_easyconfigs(
             request = CheckRequest(
                 full[len(results) :], full, list(map(str, robot_paths)), tops, overlay_text, str(answers)
             )
-            results += _ask(request, Path(folder))
+            results += _run_worker(request, Path(folder))
     return [msgspec.structs.replace(result, path=str(path)) for result, path in zip(results, paths, strict=True)]
 
 
@@ -81,8 +81,11 @@ def _expand(files: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return list(dict.fromkeys(paths))
 
 
-def _ask(request: CheckRequest, folder: Path) -> list[Checked]:
-    """Results for the first of the files at least. If one of them ends the process, its result is the last."""
+def _run_worker(request: CheckRequest, folder: Path) -> list[Checked]:
+    """Check files in one worker process, and return at least one result.
+
+    If a file ends the process, its result is the last, and the files after it are not checked.
+    """
     (folder / "request").write_bytes(msgspec.json.encode(request))
     # With -c the current folder would be searched for modules, and it may be a checkout that holds an `easybuild`.
     search = [entry for entry in sys.path if entry not in ("", str(Path.cwd()))]

@@ -44,7 +44,7 @@ class _TimeUp(BaseException):
 
 
 class _Unresolved(EasyConfig):  # type: ignore[misc]
-    """EasyBuild's reading of a file, less its search for dependencies, which `Tree` does much faster."""
+    """EasyBuild's EasyConfig without its search for dependencies, which `Tree` does much faster."""
 
     tree: Tree
     _toolchain: Any
@@ -63,7 +63,7 @@ class _Unresolved(EasyConfig):  # type: ignore[misc]
         pass
 
     def _validate(self, attr: str, values: Any) -> None:
-        """A wrong moduleclass has a rule of its own, and must not keep the other rules from being applied."""
+        """Skip this validation: a wrong moduleclass has its own rule, and must not stop the other rules."""
 
 
 def main(request_file: str) -> None:
@@ -91,7 +91,10 @@ def _time_up(*details: object) -> None:
 
 
 def _configure_easybuild() -> list[str]:
-    """Only the robot path comes from the site. Its hooks and filters would hide faults that upstream will see."""
+    """Configure EasyBuild, and return the site's robot paths.
+
+    The site's hooks and filters are not used: they would hide faults that upstream will see.
+    """
     options = parse_options(args=[], with_include=False)
     config.init(
         options.options,
@@ -150,7 +153,10 @@ def _load(file: PythonFile, tree: Tree, catalog: Catalog) -> Easyconfig:
 
 
 def _refusal(error: BaseException, file: PythonFile | None) -> tuple[str, Fault]:
-    """Why a file cannot be read, at the line that the error names, or else that of the first parameter it names."""
+    """The rule name and the fault for a file that cannot be loaded.
+
+    The fault is at the line that the error names, or else at the first parameter that it names.
+    """
     message = " ".join(str(getattr(error, "cause", None) or getattr(error, "msg", None) or repr(error)).split())
     if isinstance(error, UnicodeError):
         return "parse", Fault(1, "it is not UTF-8 text", "Save it as UTF-8.")

@@ -38,13 +38,13 @@ class _Past:
     copy: Path
 
     def of(self, path: Path) -> Path:
-        """What lies outside the repository is taken to be unchanged."""
+        """The path of a file as it was at that commit. A file outside the repository is taken to be unchanged."""
         real = path.resolve()
         return self.copy / real.relative_to(self.top) if real.is_relative_to(self.top) else path
 
 
 def changed_since(ref: str, config: Config, config_file: Path | None, selection: Selection) -> dict[str, str]:
-    """Why each cell and install has changed, by name. What cannot be told counts as changed."""
+    """Why each cell or install has changed since `ref`, by name. One that cannot be compared counts as changed."""
     cells = matrix_cells(config, selection, load_catalog(config.site.overlay)).cells
     installs = dict(zip(selection_names(config.installs), config.installs, strict=True))
     names = [*(cell.name for cell in cells), *installs]
@@ -71,12 +71,12 @@ def changed_since(ref: str, config: Config, config_file: Path | None, selection:
                 changed[cell.name] = f"its entry in {LOCK_FILE} has changed"
         rest = [cell.name for cell in cells if cell.name not in changed and cell.manager == "easybuild"]
         if rest and list(map(_digests, config.site.robot_paths)) != list(map(_digests, old.site.robot_paths)):
-            changed |= _by_dependencies(rest, config, old, selection)
+            changed |= _changed_dependencies(rest, config, old, selection)
         return changed
 
 
 def _check_out(ref: str, home: Path, folder: Path) -> _Past:
-    """Through an index of its own, which leaves the repository as it is."""
+    """Check `ref` out into `folder`. A separate git index is used, so that the repository stays as it is."""
     env = {**os.environ, "GIT_INDEX_FILE": str(folder / "index"), "GIT_NO_LAZY_FETCH": "1"}
     if not which("git", env):
         raise ToolError("git was not found", place="--changed-since", fix="Put it on PATH.")
@@ -100,7 +100,7 @@ def _config_then(file: Path | None, past: _Past) -> Config:
         return Config()
     config = yamlfile.load(past.of(file), Config, base=absolute(file).parent)
     site = config.site
-    # A folder that git does not track has no past.
+    # An overlay that git does not track is absent from the old commit.
     overlay = site.overlay and (past.of(site.overlay) if past.of(site.overlay).exists() else None)
     return replace(config, site=replace(site, overlay=overlay, robot_paths=tuple(map(past.of, site.robot_paths))))
 
@@ -127,7 +127,7 @@ def _differences(cell: Cell, old: Cell, config: Config, then: Config, home: Path
         *(_HOST_KEYS[cell.accel] if cell.toolchain.is_host else ()),
     ]
     yield from (f"site.{key} has changed" for key in keys if getattr(config.site, key) != getattr(then.site, key))
-    # Such as the file of --hooks.
+    # Compare the files that site.eb_args names, such as that of --hooks.
     words = config.site.eb_args if cell.manager == "easybuild" else ()
     for file in (Path(text) for word in words for text in re.split("[=,]", word) if os.path.isfile(text)):  # noqa: PTH113
         if _digests(file) != _digests(past.of(file)):
@@ -144,8 +144,8 @@ def _digests(path: Path) -> dict[Path, str]:
     return {each.relative_to(path): file_sha256(each) for each in files if each.is_file()}
 
 
-def _by_dependencies(names: Sequence[str], config: Config, old: Config, selection: Selection) -> dict[str, str]:
-    """EasyBuild resolves the cells with the robot paths as they are and as they were."""
+def _changed_dependencies(names: Sequence[str], config: Config, old: Config, selection: Selection) -> dict[str, str]:
+    """Find the cells whose dependencies have changed, by resolving them with the old and the new robot paths."""
 
     def resolved(robot_paths: Sequence[Path]) -> dict[str, Mapping[str, str]]:
         site = replace(config.site, robot_paths=tuple(path for path in robot_paths if path.is_dir()))

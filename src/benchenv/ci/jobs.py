@@ -15,7 +15,7 @@ from benchenv.plan.shards import named, selection_names
 
 @dataclass(frozen=True)
 class Work:
-    """A cell, or an install, which needs no build."""
+    """One item for CI to test: a cell, or an existing install, which needs no build."""
 
     name: str
     accel: Accel
@@ -31,7 +31,10 @@ class CiJob:
 
 
 def divide(work: Sequence[Work], most: int) -> list[CiJob]:
-    """A job for each, or `most` shards. A shard has one accelerator, so that one kind of runner suits it."""
+    """Make one job for each item, or `most` shards if there are more items.
+
+    A shard has one accelerator, so that one kind of runner suits it.
+    """
     if len(work) <= most:
         return [CiJob(each.name, each.accel, each.builds, (each.name,)) for each in work]
     groups = grouped(((each.accel, each.builds), each.name) for each in work)
@@ -49,7 +52,7 @@ def divide(work: Sequence[Work], most: int) -> list[CiJob]:
 
 
 def ci_work(config: Config, selection: Selection) -> list[Work]:
-    """Nothing is looked up on this machine: the runners that do the work are elsewhere."""
+    """List the selected cells and installs. Nothing is looked up on this machine: the CI runners are elsewhere."""
     catalog = load_catalog(config.site.overlay)
     work = [Work(cell.name, cell.accel) for cell in matrix_cells(config, selection, catalog).cells]
     installs = zip(selection_names(config.installs), config.installs, strict=True)
@@ -59,7 +62,7 @@ def ci_work(config: Config, selection: Selection) -> list[Work]:
 
 
 def _accel(install: InstallEntry) -> Accel:
-    """By its keys, or else by what its name says."""
+    """An install's accelerator: its `accel` key, or else a guess from its suite, prefix, module, spec or image."""
     if install.accel:
         return install.accel
     name = " ".join(map(str, [install.suite, install.prefix, *install.module, install.spec, install.image])).lower()

@@ -28,7 +28,7 @@ Service = Literal["github", "gitlab"]
 
 #: GitHub allows a matrix 256 jobs. A GitLab pipeline has two for each and a report, and stays within 200.
 MAX_JOBS: dict[Service, int] = {"github": 256, "gitlab": 99}
-# As long as GitHub's default. GitLab's own hour is short for a toolchain or a queue.
+# The time limit of GitLab jobs, equal to GitHub's default. GitLab's one hour is short for a toolchain build or a queue.
 _TIMEOUT = "6h"
 # A job's output on GitHub has 1 MB, counted in UTF-16.
 _MAX_GITHUB_CHARACTERS = 500_000
@@ -38,9 +38,9 @@ _MAX_GITHUB_CHARACTERS = 500_000
 class CiMatrix:
     #: GitHub's JSON, or GitLab's YAML.
     text: str
-    #: What the config's matrix lists and no cell has.
+    #: The entries of the config's matrix for which there is no cell.
     unmet: list[Excluded]
-    #: The number of cells and installs, and why each has changed, if that was asked.
+    #: The number of cells and installs and, with `since`, why each changed one has changed.
     total: int
     changes: dict[str, str]
 
@@ -64,7 +64,10 @@ def ci_matrix(
 
 
 def _unmet_combinations(config: Config, selection: Selection) -> list[Excluded]:
-    """Raises for the mistakes that need no runner to show, so that a change to the config alone is still tested."""
+    """Return the matrix entries that have no cell, and raise for config mistakes that show without a runner.
+
+    A commit that changes only the config may start no job, and is still tested this way.
+    """
     catalog = load_catalog(config.site.overlay)
     benchmark_names(config.run.benchmarks, catalog)
     speed_limits_of(config, catalog)
@@ -110,7 +113,7 @@ def _github(jobs: Sequence[CiJob], config: Config, args: Sequence[str]) -> str:
 
 
 def _gitlab(jobs: Sequence[CiJob], config: Config, args: Sequence[str]) -> str:
-    """A child pipeline. GitLab fails one that has no job."""
+    """The YAML of a GitLab child pipeline. GitLab fails an empty one, so it always has at least one job."""
     # Without this, GitLab leaves all these jobs out of a pipeline for a merge request.
     pipeline: dict[str, Any] = {"workflow": {"rules": [{"when": "always"}]}}
     if not jobs:
@@ -131,7 +134,7 @@ def _gitlab(jobs: Sequence[CiJob], config: Config, args: Sequence[str]) -> str:
                 "needs": needs,
                 # One failed build must not keep the other cells of its shard from running.
                 "when": "always",
-                # Whether enough was done shows only in the report of all the jobs.
+                # Exit 3 (something was not done) is allowed here: only the report of all the jobs can judge that.
                 "allow_failure": {"exit_codes": [3]},
                 "script": [
                     f"benchenv {command} {_args(job, args)} --out {out} ${{BENCHENV_{command.upper()}_OPTIONS:-}}"
@@ -139,7 +142,7 @@ def _gitlab(jobs: Sequence[CiJob], config: Config, args: Sequence[str]) -> str:
                 "artifacts": {"when": "always", "paths": [f"{out}/record.json", f"{out}/logs"]},
             }
     planned = json.dumps({"include": [{"cell": ",".join(job.cells), "builds": job.builds} for job in jobs]})
-    # It needs no job by name, which GitLab allows for only 50. It gets the artifacts of all the earlier stages.
+    # The report job has no `needs`, which GitLab limits to 50 jobs. It gets the artifacts of all the earlier stages.
     pipeline["report"] = {
         "stage": "report",
         **({"tags": tags} if (tags := _runner(config, "gitlab", "none")) else {}),

@@ -14,7 +14,7 @@ import click
 from benchenv import BenchenvError, __version__
 from benchenv.cli.pipes import ignore_closed_pipes
 
-#: By task, with the line that --help shows. A command's module is imported only when it is called.
+#: The commands by task, each with its line in --help. A command's module is imported only when it is called.
 COMMANDS = {
     "Set up": {
         "init": "Write a commented benchenv.yaml for this site.",
@@ -60,7 +60,7 @@ class _Commands(click.Group):
         return [name for names in COMMANDS.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        # For a name that is not known all are loaded, so that click can suggest one.
+        # For an unknown name, load all the commands, so that click can suggest one.
         for name in [cmd_name] if cmd_name in self.list_commands(ctx) else self.list_commands(ctx):
             self.add_command(import_module(f"{__name__}.{name}").command, name)
         return super().get_command(ctx, cmd_name)
@@ -86,7 +86,7 @@ def benchenv() -> None:
 
 
 def _catch_signals() -> None:
-    """A scheduler's or a terminal's signal gets the same clean-up as Ctrl-C."""
+    """Treat SIGTERM and SIGHUP like Ctrl-C, so that a scheduler's or a terminal's signal gets the same clean-up."""
     deaf_until = 0.0
 
     def interrupt(*_: object) -> None:
@@ -125,7 +125,8 @@ def main(args: list[str] | None = None) -> NoReturn:
 
 def program() -> NoReturn:
     """The entry point of the process."""
-    # benchenv makes many objects and few cycles. Fewer collections save 40 ms of a short run, and none at exit 50 ms.
+    # benchenv makes many objects and few cycles. Rarer garbage collection saves 40 ms of a short run, and skipping
+    # it at exit saves 50 ms.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     ignore_closed_pipes()

@@ -56,7 +56,7 @@ def read_named_logs(paths: Sequence[str], config: Config) -> tuple[list[Log], li
 
 
 def publishable_findings(log: Log, args: Sequence[str] | None = None) -> list[Finding]:
-    """Each with the name of its log, and without secrets: this output gets pasted into bug reports."""
+    """A log's findings, each with its file name and with secrets hidden: this output gets pasted into bug reports."""
     redact, findings = Redactor(os.environ), benchenv.diagnose(log, args)
     return [replace(each, file=each.file or log.name, evidence=redact(each.evidence)) for each in findings]
 

@@ -37,7 +37,7 @@ def command(out: Path, check: bool, force: bool, **values: Any) -> int:
         fix = "Run it without --check to update them. An edited file needs --force, and a stale one must be removed."
         click.echo(fix, err=True)
         return 1
-    # One kind of file, so that the list can be handed to eb.
+    # List the easyconfigs or the Spack files, never both, so that the list can be passed to eb.
     click.echo(f"{total} up to date" if check else "\n".join(map(str, result.easyconfigs or result.spack_files)))
     if result.easyconfigs and result.spack_files and not check:
         click.echo(f"For Spack: {result.spack_files[-1]}", err=True)

@@ -13,8 +13,8 @@ import benchenv
 Parameters = list[click.Parameter]
 
 
-def _filled(text: str) -> str:
-    """An unset shell variable gives an empty value, which must not be taken for the default or for `.`."""
+def _non_empty(text: str) -> str:
+    """Refuse an empty value, as an unset shell variable gives. It must not be taken for the default or for `.`."""
     if not str(text).strip():
         raise ValueError("it is empty")
     return text
@@ -25,10 +25,10 @@ class _FileName(click.types.FuncParamType):  # type: ignore[type-arg]
         return [CompletionItem(incomplete, type="file")]
 
 
-TEXT = click.types.FuncParamType(_filled)
+TEXT = click.types.FuncParamType(_non_empty)
 #: A path that stays as it was typed, or `-`.
-SOURCE = _FileName(_filled)
-PATH = _FileName(lambda text: Path(_filled(text)))
+SOURCE = _FileName(_non_empty)
+PATH = _FileName(lambda text: Path(_non_empty(text)))
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
@@ -93,7 +93,7 @@ def _topic(title: str, *groups: Parameters) -> Parameters:
 
 
 def _complete(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    """After a comma, the last part is completed."""
+    """Complete an option's value in the shell. In a list with commas, the last part is completed."""
     head, comma, part = start.rpartition(",")
     names = (parameter.metavar or "").split("|")
     with suppress(benchenv.BenchenvError):
@@ -105,13 +105,13 @@ def _complete(context: click.Context, parameter: click.Parameter, start: str) ->
 
 
 def request_of(values: dict[str, Any]) -> "benchenv.PlanRequest":
-    """The request of a command's options."""
+    """Make a PlanRequest from a command's options."""
     announce_config(values["config"])
     return benchenv.PlanRequest(**values)
 
 
 def config_of(values: dict[str, Any]) -> "benchenv.Config":
-    """For a command that needs only the config."""
+    """Load the config, for a command that needs no plan. Without a config file, return the defaults."""
     file = announce_config(values["config"])
     return benchenv.load_config(file) if file else benchenv.Config()
 

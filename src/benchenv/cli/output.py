@@ -10,7 +10,7 @@ from benchenv.report.wording import one_line
 
 
 def emit(text: str) -> None:
-    """As UTF-8, whatever the locale says."""
+    """Write text to stdout as UTF-8, whatever the locale says."""
     click.echo(text.encode(errors="replace"), nl=False)
 
 
@@ -36,5 +36,5 @@ def report_errors(errors: Sequence[Exception]) -> int:
 
 
 def left_out_code(excluded: Iterable[Excluded]) -> int:
-    """3 if something that was asked for has no cell."""
+    """The exit code: 3 if something that was asked for has no cell, or else 0."""
     return 3 if any(each.unmet for each in excluded) else 0

@@ -34,7 +34,7 @@ def command(logs: tuple[str, ...], output_format: str, **values: Any) -> int:
             errors.append(InputError("the log holds no table", place=log.name, fix=fix))
     if any(log.tables or log.network for log in read):
         emit({"text": _text, "json": _json, "csv": _csv}[output_format](read))
-        click.echo(lines_text(_losses(read)), nl=False, err=True)
+        click.echo(lines_text(_warnings(read)), nl=False, err=True)
     elif not errors:
         errors.append(InputError("none of the logs holds a table", fix="`benchenv diagnose` says why."))
     return report_errors(errors)
@@ -65,8 +65,8 @@ def _text(logs: Sequence[Log]) -> str:
     return "\n".join(map(lines_text, blocks))
 
 
-def _losses(logs: Sequence[Log]) -> Iterator[str]:
-    """For stderr: what is not in the tables."""
+def _warnings(logs: Sequence[Log]) -> Iterator[str]:
+    """Yield warnings for stderr: the lines that could not be read, and any failure that a log shows."""
     for log in logs:
         findings = publishable_findings(log)
         for each in findings:

@@ -14,7 +14,7 @@ class _Output(io.FileIO):
 
 
 def ignore_closed_pipes() -> None:
-    """The campaign still ends, and the exit code is still its verdict."""
+    """Make stdout and stderr ignore a broken pipe, so that the campaign finishes and exits with its verdict."""
     for name in ("stdout", "stderr"):
         if stream := getattr(sys, name):
             buffer = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Lines:
-    """With a `bar`, they go above it."""
+    """Prints progress as lines on stderr. With a live `bar`, the lines go above it."""
 
     def __init__(self, bar: "Progress | None" = None) -> None:
         self._bar = bar

@@ -18,7 +18,7 @@ _TEXT = ["string", "number", "boolean"]
 
 
 def config_schema(catalog: Catalog) -> dict[str, Any]:
-    """The catalog's names are offered as examples, since an overlay can add more."""
+    """Build the config's JSON Schema. The catalog's names are only examples in it, since an overlay can add more."""
     suites = [name for suite in catalog.suites.values() for name in (suite.name, *suite.aliases)]
     benchmarks = list(dict.fromkeys(name for suite in catalog.suites.values() for name in suite.benchmark_names))
     examples: dict[str, list[str]] = {

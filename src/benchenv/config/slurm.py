@@ -18,7 +18,7 @@ _Time = Annotated[str, Meta(pattern=r"^(\d+-)?\d+(:\d+){0,2}\Z", description="a 
 _Jobs = Annotated[int, Meta(ge=1, le=1000, description="a whole number from 1 to 1000")]
 _NodeJobs = Annotated[int, Meta(ge=1, le=4096, description="a whole number from 1 to 4096")]
 
-# benchenv finds its jobs and their results by these, and could not tell what ran if they were changed.
+# The sbatch options that a user may not set. benchenv finds its jobs and their results by them.
 _OURS = "array chdir clusters error export job-name nodelist nodes ntasks ntasks-per-node output requeue test-only"
 _OURS += " wait wrap nodefile partition"
 _OURS_SHORT = "aDMeJwNnoWFp"

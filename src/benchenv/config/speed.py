@@ -40,7 +40,7 @@ class Threshold(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        """With its line, but not its file, which may lie elsewhere for each shard."""
+        """The threshold's name in reports. It has the config's line but not its path, which may differ by shard."""
         line = re.search(r":(\d+): thresholds", place_of(self.benchmark))
         return f"the threshold of {self.benchmark}" + (f" on line {line[1]}" if line else "")
 
@@ -61,7 +61,7 @@ class Threshold(Struct, frozen=True):
         return default if self.tolerance is None else read_tolerance(self.tolerance)
 
     def mismatches(self, run: Run) -> set[str]:
-        """The keys that keep it from a run. The settings of a sweep are meant to differ."""
+        """The keys by which the threshold does not apply to a run. It never applies to a sweep's other settings."""
         fits = {
             "benchmark": self.benchmark.strip().casefold() == run.benchmark,
             "install": not self.install or names_part(self.install, run.install),

@@ -8,7 +8,7 @@ from benchenv.recipes.model import Recipe
 
 
 def pr_title(recipes: Sequence[Recipe]) -> str:
-    """As `eb --new-pr` would make it: `{perf}[gompi/2025b] OSU-Micro-Benchmarks v7.5.1 w/ CUDA 12.9.1`."""
+    """The title that `eb --new-pr` would make: `{perf}[gompi/2025b] OSU-Micro-Benchmarks v7.5.1 w/ CUDA 12.9.1`."""
     cells = [recipe.cell for recipe in recipes]
     classes = _commonest(cell.suite.moduleclass for cell in cells)
     toolchains = _commonest(cell.toolchain.label for cell in cells)
@@ -18,7 +18,7 @@ def pr_title(recipes: Sequence[Recipe]) -> str:
 
 
 def pr_description(recipes: Sequence[Recipe], nearest: Mapping[str, str], results: Mapping[str, str]) -> str:
-    """`nearest` and `results` go by the name of the cell. A file with no result is said to be untested."""
+    """The pull request's text. `nearest` and `results` are by cell name; a cell with no result is called untested."""
     blocks = []
     for recipe in recipes:
         cell = recipe.cell

@@ -32,15 +32,15 @@ _SUBMIT_SECONDS = 3600
 
 @dataclass(frozen=True)
 class Contribution:
-    #: The files that upstream lacks.
+    #: The check results of the files that upstream lacks.
     checked: tuple[Checked, ...]
-    #: The names of those that it has.
+    #: The names of the files that upstream has already.
     present: tuple[str, ...]
     excluded: tuple[Excluded, ...]
     title: str = ""
     description: str = ""
     diff: str = ""
-    #: Empty if there is nothing to submit, or a file failed its check.
+    #: The command that opens the pull request. Empty if there is nothing to submit, or a file failed its check.
     argv: tuple[str, ...] = ()
     #: What the contributor must do before that command. benchenv then cannot submit.
     first: str = ""
@@ -75,7 +75,7 @@ def prepare_contribution(
 
     write_tree(files_of(new), out)
     paths = [recipe.location(out) for recipe in new]
-    # Upstream will not have the site's robot path.
+    # Check without site.robot_paths, which upstream will not have.
     checked = check_files(paths, trees=roots, overlay=config.site.overlay)
     nearest = {recipe.cell.name: path for recipe in new if (path := _nearest(recipe, roots, catalog))}
     title = pr_title(new)
@@ -123,7 +123,10 @@ def submit_contribution(contribution: Contribution, site: Site) -> tuple[bool, s
 
 
 def _nearest(recipe: Recipe, roots: Sequence[Path], catalog: Catalog) -> Path | None:
-    """Prefer the same suite, then the same kind of GPU and of toolchain, then the nearest generation and version."""
+    """Find the existing easyconfig that is most like a recipe.
+
+    Prefer the same suite, then the same kind of GPU and of toolchain, then the nearest generation and version.
+    """
     cell = recipe.cell
     kin = [cell.suite, *(suite for suite in catalog.suites.values() if suite.dialect == cell.suite.dialect)]
     candidates = next(filter(None, (easyconfigs_of(suite.easybuild_name, roots) for suite in kin)), [])
@@ -150,7 +153,7 @@ def _diff(nearest: Path | None, recipe: Recipe) -> str:
 
 
 def _results(recipes: Sequence[Recipe], record: Record | None) -> dict[str, str]:
-    """A result counts only for the very text that was built."""
+    """Describe each cell's test result, by name. A result counts only if the record has the same recipe checksum."""
     if record is None:
         return {}
     host = record.host

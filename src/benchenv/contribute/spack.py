@@ -21,7 +21,10 @@ _BUILTIN = Path("repos/spack_repo/builtin/packages")
 def spack_contribution(
     cells: Sequence[Cell], site: Site, out: Path, record: Record | None
 ) -> tuple[list[Path], list[str], str, str, str]:
-    """The files in upstream's layout, the packages that upstream has unchanged, and title, description and diff."""
+    """Write the packages in upstream's layout.
+
+    Returns their paths, the packages that upstream has unchanged, and the title, description and diff.
+    """
     builtin = find_spack(site, os.environ).repo_folders().get("builtin")
     recipes = {package_name(cell.suite): render_package(cell) for cell in cells}
     built = {each.build.cell: each for each in (results_by_install(record) if record else ()) if each.build}
