@@ -1,4 +1,4 @@
-"""Find benchmark binaries under a folder, and learn from them what they are."""
+"""Find the benchmark binaries under a folder, and read their suite, version and accelerator from them."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _OSU_VERSION = re.compile(rb"# OSU [ -~]{1,80} Test v(\d+(?:\.\d+)+(?:-\d+)?)")
 
 
 def find_binaries(folders: Iterable[Path], catalog: Catalog) -> dict[str, Path]:
-    """The catalog's benchmarks, and anything else named like one of OSU's."""
+    """Map names to paths for the programs under `folders` that are in the catalog or are named `osu_*`."""
     known = {name for suite in catalog.suites.values() for name in suite.benchmark_names}
     found: dict[str, Path] = {}
     for folder in folders:
@@ -34,7 +34,7 @@ def find_binaries(folders: Iterable[Path], catalog: Catalog) -> dict[str, Path]:
 
 
 def identify(binaries: Mapping[str, Path], catalog: Catalog, only: Suite | None) -> list[Contents]:
-    """Sort binaries into suites. nccl-tests and rccl-tests share their names, and differ in what they link to."""
+    """Sort binaries into suites. nccl-tests and rccl-tests use the same names, so linked libraries tell them apart."""
     contents = []
     for dialect in dict.fromkeys(suite.dialect for suite in catalog.suites.values()):
         suites = [suite for suite in catalog.suites.values() if suite.dialect == dialect]

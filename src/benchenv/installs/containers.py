@@ -1,4 +1,4 @@
-"""An image as an install: enroot through pyxis, or Apptainer."""
+"""Use a container image as an install, with enroot (through pyxis) or Apptainer."""
 
 import re
 from collections.abc import Mapping
@@ -38,12 +38,19 @@ class Container(Struct, frozen=True):
         return [*words, *self.options, self.image]
 
     def search_path(self, benchmark: Benchmark) -> str:
-        """An OSU install's prefix or its libexec/osu-micro-benchmarks, or a folder with the binaries or their bin."""
+        """The folders to search for a benchmark in the image, joined as in PATH.
+
+        `self.path` can be an OSU prefix, its libexec/osu-micro-benchmarks, or a folder that holds the binaries directly
+        or in bin or build.
+        """
         within = ["", "bin", "build", benchmark.family.folder, benchmark.family.folder.partition("benchmarks/")[2]]
         return ":".join(dict.fromkeys(f"{self.path}/{part}".rstrip("/") for part in within)) if self.path else ""
 
     def _mounts(self, out: Path) -> str:
-        """The results folder is always there, for the script that starts each rank and for NCCL's debug output."""
+        """The mounts, joined by commas.
+
+        The results folder is always mounted, for the script that starts each rank and for NCCL's debug output.
+        """
         return ",".join([*self.mounts, _mount(str(out), "--out", whole=True)])
 
 
@@ -74,7 +81,10 @@ def is_download(container: Container) -> bool:
 
 
 def _mount(text: str, place: str, whole: bool = False) -> str:
-    """Both runtimes split at commas and colons, and neither has a dependable way to quote them."""
+    """Check a mount and return it as SOURCE:DESTINATION[:MODE]. With `whole`, all of `text` is one path.
+
+    Paths with commas or colons are refused: both runtimes split there, and neither has a dependable way to quote them.
+    """
     source, *rest = [text] if whole else text.split(":")
     source = str(absolute(Path(source))) if source else ""
     parts = [source, *(rest or [source])]

@@ -16,7 +16,7 @@ class Contents(Struct, frozen=True):
     version: str | None
     accel: Accel
     binaries: Collection[str]
-    #: What it ought to hold, if that is known better than from its version and accelerator.
+    #: The benchmarks that the install should hold. If None, they follow from its version and accelerator.
     expected: Sequence[Benchmark] | None = None
     gpu_archs: tuple[str, ...] = ()
     #: Whether its MPI is Open MPI. None if that is not known.
@@ -24,7 +24,7 @@ class Contents(Struct, frozen=True):
 
     @staticmethod
     def of_cell(cell: Cell, binaries: Collection[str] | None = None) -> "Contents":
-        """Before it is built, a cell is taken to hold what it ought to."""
+        """The contents of a cell. Without `binaries` (not built yet), assume all its non-optional benchmarks."""
         usual = [each.name for each in cell.benchmarks if not each.family.optional]
         return Contents(
             cell.suite,

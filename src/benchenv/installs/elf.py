@@ -1,4 +1,4 @@
-"""What a program's file says: the libraries that it names, and the GPUs that it has code for."""
+"""Read from an ELF file the libraries that it links to, and the GPU architectures that it has code for."""
 
 import mmap
 import re
@@ -22,7 +22,7 @@ _PTX = 1
 
 class Program(Struct, frozen=True):
     needed: tuple[str, ...] = ()
-    #: Such as `9.0`, `9.0+PTX` and `gfx942`. Empty if it has none, or they cannot be told.
+    #: GPU targets, such as `9.0`, `9.0+PTX` and `gfx942`. Empty if there are none, or they cannot be read.
     device_code: tuple[str, ...] = ()
     has_cuda_code: bool = False
 
@@ -35,7 +35,10 @@ class Program(Struct, frozen=True):
 
 
 def read_program(path: Path, *, if_gpu: bool = False) -> Program:
-    """A script, or a file that cannot be read, says nothing. With `if_gpu`, nor does one with no sign of a GPU."""
+    """Read a program's libraries and GPU code. A script or an unreadable file gives an empty `Program`.
+
+    With `if_gpu`, so does a file that names no GPU library and has no GPU code.
+    """
     try:
         status = path.stat()
         version = status.st_mtime_ns, status.st_size
@@ -46,7 +49,7 @@ def read_program(path: Path, *, if_gpu: bool = False) -> Program:
 
 @lru_cache(maxsize=1024)
 def _may_use_gpu(path: Path, version: object) -> bool:
-    """Searching the bytes is quicker than importing the ELF reader."""
+    """Whether the file names a GPU library or a fatbin section. This is quicker than importing the ELF reader."""
     signs = [*(name for names in _LIBRARIES.values() for name in names), ".nv_fatbin", ".hip_fatbin"]
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return any(data.find(sign.encode()) >= 0 for sign in signs)
@@ -70,7 +73,7 @@ def _read(path: Path, version: object) -> Program:
 
 
 def _cuda_targets(data: bytes) -> list[str]:
-    """The section holds one container for each source file."""
+    """The CUDA architectures in a `.nv_fatbin` section, which holds one container for each source file."""
     containers: list[set[tuple[int, bool]]] = []
     at = 0
     while (at := data.find(_FATBIN_MAGIC.to_bytes(4, "little"), at)) >= 0:
@@ -88,7 +91,10 @@ def _cuda_targets(data: bytes) -> list[str]:
 
 
 def _hip_targets(data: bytes) -> list[str]:
-    """A compressed bundle hides its targets, and a generic one suits GPUs that it does not name."""
+    """The gfx targets in a `.hip_fatbin` section, or none if the list would be incomplete.
+
+    A compressed bundle hides its targets, and a generic target suits GPUs that it does not name.
+    """
     targets = sorted(
         {name.decode() for name in re.findall(rb"amdgcn-amd-amdhsa--?(gfx[0-9a-f]+(?:[-\d]*generic)?)", data)}
     )

@@ -1,4 +1,4 @@
-"""What an install is made of at this moment, to be held against it later."""
+"""Take checksums of an install's binaries, recipes, modules and libraries, to detect later changes."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
@@ -16,14 +16,18 @@ from benchenv.record.model import Fingerprint, Install
 
 # Where each package manager keeps the recipe in the prefix.
 _ARCHIVED = ("easybuild/*.eb", ".spack/repos/**/package.py", ".spack/spec.json")
-# What an MPI or a GPU runtime is built on. The GPU driver's own library is not the same on a build host and a node.
+# The libraries beneath an MPI or a GPU runtime. The GPU driver's library is left out, because it differs between a
+# build host and a node.
 _BENEATH = ("open-pal", "open-rte", "pmix", "uct", "ucs", "ucc", "hcoll", "hsa-runtime64")
 
 
 def take_fingerprint(
     prefix: Path, binaries: Iterable[Path], env: Mapping[str, str], linked: tuple[str, ...] | None = None
 ) -> Fingerprint:
-    """`env` is the environment with the install loaded. `linked` narrows the binaries whose libraries are looked up."""
+    """Take the checksums of an install. `env` is the environment with the install loaded.
+
+    `linked` names the binaries whose libraries are looked up with ldd. None means all.
+    """
     present = [path for path in binaries if path.is_file()]
     asked = [str(path) for path in present if linked is None or path.name in linked]
     listing = process.capture(["ldd", *asked], env=env).stdout if asked else ""
@@ -44,13 +48,14 @@ def drifts(then: Fingerprint, now: Fingerprint) -> Iterator[str]:
     kinds = {"binary": "binaries", "recipe": "recipes", "module": "modules", "library": "libraries"}
     for kind, name in kinds.items():
         before, after = getattr(then, name), getattr(now, name)
-        # Which modules had to be loaded depends on the shell. A module that is gone shows when loading fails.
+        # Which modules get loaded depends on the shell, so compare only those in both fingerprints. A module that was
+        # removed makes loading fail instead.
         common = before.keys() & after.keys() if kind == "module" else {*before, *after}
         yield from differences(kind, *({key: side[key] for key in common if key in side} for side in (before, after)))
 
 
 def drifts_since_record(install: Install, env: Mapping[str, str], *, libraries: bool = True) -> list[str]:
-    """Load an install as its record says, and name what differs from its fingerprint, if it has one."""
+    """Load a recorded install, and list how it differs from its recorded fingerprint, if it has one."""
     if (then := install.fingerprint) is None:
         return []
     try:
@@ -63,7 +68,10 @@ def drifts_since_record(install: Install, env: Mapping[str, str], *, libraries: 
 
 
 def _is_own(path: Path, prefix: Path) -> bool:
-    """Spack also keeps the recipes of the dependencies, and names the prefix after the package."""
+    """Whether an archived recipe belongs to the install, not to one of its dependencies.
+
+    Spack archives the package.py of each dependency too, and names the prefix after the package.
+    """
     return path.name != "package.py" or prefix.name.startswith(path.parent.name.replace("_", "-") + "-")
 
 

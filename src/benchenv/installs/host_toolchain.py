@@ -21,10 +21,10 @@ class _Part:
     """A GPU toolkit or library, and where to look for it."""
 
     label: str
-    #: The key under `site`, and the variable that recipes read.
+    #: Its config key under `site`, and the environment variable that recipes read.
     key: str
     variable: str
-    #: A prefix holds one of these files.
+    #: A folder is its prefix if it holds one of these files.
     markers: tuple[str, ...]
     usual: tuple[str, ...]
     #: Its folder in NVIDIA's Python wheels.
@@ -47,9 +47,9 @@ _PARTS: dict[Accel, tuple[_Part, ...]] = {
 
 @dataclass
 class Stack:
-    #: What was found, with its version and place. A build is reused only while this stays the same.
+    #: The tools and libraries found, with version and path. A build is reused only while these stay the same.
     found: dict[str, str] = field(default_factory=dict)
-    #: What was not, with the way to get it.
+    #: The tools and libraries not found, each with advice on how to get it.
     missing: dict[str, str] = field(default_factory=dict)
     #: The prefixes that recipes read from the environment.
     homes: dict[str, Path] = field(default_factory=dict)
@@ -122,7 +122,7 @@ def _find_home(part: _Part, site: Site, env: Mapping[str, str], neighbours: Iter
         return Path(chosen)
     candidates = [Path(env[name]) for name in (part.variable, f"EBROOT{part.label.upper()}") if env.get(name)]
     if part.compiler and (compiler := which(part.compiler, env)):
-        # A wrapper script on PATH does not lie in the toolkit, which its headers give away.
+        # The compiler on PATH can be a wrapper script outside the toolkit, so look for the toolkit's headers.
         home = compiler.resolve().parent.parent
         if any((home / "include" / name).exists() for name in ("cuda_runtime.h", "hip")):
             candidates.append(home)

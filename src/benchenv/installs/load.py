@@ -31,7 +31,7 @@ class LoadedEnvironment(Struct, frozen=True):
     env: Mapping[str, str]
     setup: tuple[str, ...]
     modules: tuple[str, ...] = ()
-    #: Those of the lines that load the install itself.
+    #: The lines of `setup` that load the install itself.
     loading: tuple[str, ...] = ()
 
 
@@ -45,7 +45,7 @@ class LoadedInstall:
     contents: Contents
     binaries: Mapping[str, Path]
     loaded: LoadedEnvironment
-    #: None if there is none, and srun can take its place.
+    #: None if no mpiexec was found and srun can start the ranks instead.
     mpiexec: Path | None
     container: Container | None = None
     #: The MPI of a cell that is not built yet.
@@ -107,7 +107,7 @@ def open_cell(
 def open_entry(
     entry: InstallEntry, site: Site, catalog: Catalog, env: Mapping[str, str], srun: bool
 ) -> list[LoadedInstall]:
-    """`srun` says that an install needs no mpiexec."""
+    """Load a config entry, and return one install for each suite in it. With `srun`, mpiexec is optional."""
     only = catalog.suite(entry.suite) if entry.suite else None
     mpiexec = entry.mpiexec
     if entry.image:
@@ -157,7 +157,10 @@ def open_entry(
 def _open_image(
     entry: InstallEntry, suite: Suite | None, site: Site, env: Mapping[str, str], srun: bool
 ) -> LoadedInstall:
-    """An image may be in a registry that only the nodes reach, so it is taken to hold what its suite should."""
+    """Open an image without looking inside it, and assume that it holds the benchmarks of its suite.
+
+    The image may be in a registry that only the nodes can reach.
+    """
     if suite is None:
         raise InputError("an image needs the name of its suite", place=entry.image or "", fix="Add --suite.")
     container = open_container(entry, env)

@@ -39,10 +39,10 @@ class Loader(Protocol):
 
     @property
     def names(self) -> tuple[str, ...]:
-        """What it loads. The last is the install itself."""
+        """The names of the modules or specs to load. The last is the install itself."""
 
     def shell_lines(self) -> list[str]:
-        """Bash that loads it."""
+        """The bash lines that load the install."""
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         """`env` as it is once the install is loaded."""
@@ -53,7 +53,10 @@ class ModulesTool(Struct, frozen=True):
     command: Path
 
     def shell_lines(self, steps: Sequence[ModuleCommand]) -> list[str]:
-        """Bash that takes these steps and exits if one fails. Caches are ignored: the module may be seconds old."""
+        """Bash lines that run these module commands, and exit if one fails.
+
+        Module caches are ignored, because the module may be only seconds old.
+        """
         return [
             "export LMOD_IGNORE_CACHE=1 MODULES_IGNORE_CACHE=1",
             f'take() {{ local code; code=$({shlex.quote(str(self.command))} bash "$@") && eval "$code" || exit 1; }}',
@@ -71,7 +74,7 @@ class ModulesTool(Struct, frozen=True):
 
 
 class Modules(Struct, frozen=True):
-    """A Loader."""
+    """A `Loader` that loads an install through Lmod or Environment Modules."""
 
     tool: ModulesTool
     steps: tuple[ModuleCommand, ...]

@@ -31,7 +31,7 @@ def find_launcher(chosen: str | None, env: Mapping[str, str]) -> Path:
 
 
 def with_mpi(contents: Contents, binaries: Mapping[str, Path], mpiexec: Path | None) -> Contents:
-    """Say whether the install uses Open MPI: by the library of a GPU build, or else by the launcher's real name."""
+    """Set `open_mpi` in the contents, from the libmpi that a GPU build links to, or else the launcher's real name."""
     smoke = [binaries[name] for name in contents.suite.smoke if name in binaries] or list(binaries.values())
     needed = read_program(smoke[-1], if_gpu=True).needed if smoke else ()
     launcher = mpiexec.resolve().name if mpiexec else ""
@@ -43,7 +43,7 @@ def with_mpi(contents: Contents, binaries: Mapping[str, Path], mpiexec: Path | N
 
 
 def describe_mpi(mpiexec: Path, env: Mapping[str, str]) -> str | None:
-    """The name and version of a launcher's MPI. A site's wrapper script is not asked: it might launch something."""
+    """The name and version of a launcher's MPI. A wrapper script gives None: running it might launch something."""
     real = mpiexec.resolve()
     with real.open("rb") as stream:
         if stream.read(4) != b"\x7fELF":
@@ -59,7 +59,7 @@ def describe_mpi(mpiexec: Path, env: Mapping[str, str]) -> str | None:
 
 
 def launch_settings(processes: int) -> dict[str, str]:
-    """Open MPI refuses root, and more ranks than cores. Other MPIs ignore these variables."""
+    """The variables that let Open MPI run as root, or with more ranks than cores. Other MPIs ignore them."""
     settings: dict[str, str] = {}
     if os.geteuid() == 0:
         settings |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
@@ -73,7 +73,7 @@ def launch_settings(processes: int) -> dict[str, str]:
 
 @cache
 def usable_cores() -> int:
-    """Whole cores, not hardware threads, that this process may use."""
+    """The number of physical cores (not hardware threads) that this process may use."""
     cores = set()
     for cpu in os.sched_getaffinity(0):
         siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")

@@ -1,4 +1,4 @@
-"""The site's Spack, called so that its configuration stays as it is."""
+"""Call the site's Spack without changing its configuration."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from benchenv.config import Site
 from benchenv.installs.modules import environment_after
 
 _SECONDS = 900
-# An environment that the user has activated would be read, and could be written to.
+# These variables are removed, or Spack would read the user's active environment and could write to it.
 _OF_AN_ENVIRONMENT = ("SPACK_ENV", "SPACK_ENV_VIEW")
 
 
@@ -29,7 +29,7 @@ class SpackInstall:
 
     @property
     def nodes(self) -> list[dict[str, Any]]:
-        """Its concrete spec as it was installed, itself first. Empty for an external."""
+        """The nodes of the installed concrete spec, with the root first. Empty for an external package."""
         try:
             return list(json.loads((self.prefix / ".spack/spec.json").read_bytes())["spec"]["nodes"])
         except (OSError, ValueError, KeyError, TypeError):
@@ -37,7 +37,7 @@ class SpackInstall:
 
     @property
     def mpiexec(self) -> Path | None:
-        """That of an external MPI, which loading does not always put on PATH."""
+        """The mpiexec of the install's MPI, if that is an external. `spack load` does not always put it on PATH."""
         nodes = self.nodes
         mpi = provider(nodes[0], "mpi", nodes) if nodes else None
         path = Path((mpi or {}).get("external", {}).get("path") or "/nonexistent", "bin/mpiexec")
@@ -46,7 +46,7 @@ class SpackInstall:
 
 @dataclass(frozen=True)
 class SpackLoader:
-    """What `spack load` printed: plain exports, so that a node needs neither Spack nor Python."""
+    """A `Loader` that replays the exports printed by `spack load`, so that a node needs neither Spack nor Python."""
 
     code: str
     names: tuple[str, ...]
@@ -65,7 +65,7 @@ class Spack:
     version: str
 
     def within(self, *options: str) -> "Spack":
-        """With `-C DIR` or `-e DIR`."""
+        """The same Spack with more global options, such as `-C DIR` or `-e DIR`."""
         return replace(self, argv=(*self.argv, *options))
 
     def ask(self, *args: str) -> process.Captured:
@@ -78,7 +78,7 @@ class Spack:
         return answer.stdout
 
     def find(self, spec: str = "") -> list[SpackInstall]:
-        """The installs that match."""
+        """The installs that match `spec`."""
         if spec.lstrip().startswith("-"):
             raise InputError(f"{spec!r} is not a spec")
         answer = self.ask("find", "--format", "{hash}|{name}|{version}|{prefix}", *filter(None, [spec]))
@@ -96,7 +96,7 @@ class Spack:
 
 
 def provider(node: Mapping[str, Any], virtual: str, nodes: Sequence[dict[str, Any]]) -> dict[str, Any] | None:
-    """The dependency of a concrete spec that has this name, or that provides it."""
+    """The direct dependency of `node` that is named `virtual`, or that provides that virtual package."""
     edges = node.get("dependencies", ())
     hashes = [e["hash"] for e in edges if virtual in (e["name"], *e.get("parameters", {}).get("virtuals", ()))]
     return next((each for each in nodes if each.get("hash") in hashes), None)

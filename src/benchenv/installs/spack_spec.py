@@ -1,4 +1,4 @@
-"""Find the one of Spack's installs that a spec names."""
+"""Find the one Spack install that a spec matches."""
 
 import tempfile
 from collections.abc import Mapping
@@ -15,7 +15,11 @@ from benchenv.recipes.spack_package import NAMESPACE, REPO, package_files
 
 
 def find_spec(spec: str, site: Site, catalog: Catalog, env: Mapping[str, str]) -> tuple[SpackInstall, Loader]:
-    """Loading an install of benchenv's own packages needs those packages, which the site's Spack may not know."""
+    """Return the one install that matches `spec`, and its loader.
+
+    Spack is given benchenv's packages in a temporary repository: it needs them to load an install that was built from
+    them, and the site's Spack may not have them.
+    """
     with tempfile.TemporaryDirectory(prefix="benchenv-") as folder:
         for suite in catalog.suites.values():
             for path, data in package_files(suite).items():

@@ -54,7 +54,10 @@ def _output(spec: RunSpec, log: Log) -> CheckResult:
 
 
 def _other_program(spec: RunSpec, table: Table, programs: frozenset[str] | None) -> str:
-    """What printed a table that the benchmark cannot have printed. `programs` are those that can have."""
+    """Describe the other program that printed this table, or return "" if the benchmark can have printed it.
+
+    `programs` are the programs that can have printed the table, if known.
+    """
     name, suites = spec.benchmark.name, {"nccl-tests", "rccl-tests"} if spec.suite.dialect == "nccl" else ()
     if table.suite not in (spec.suite.name, *suites):
         return table.benchmark or table.suite
@@ -62,7 +65,7 @@ def _other_program(spec: RunSpec, table: Table, programs: frozenset[str] | None)
         return " or ".join(sorted(programs))
     if spec.suite.dialect != "osu":
         return ""
-    # A title that no known version prints still names its collective, and its columns say whether it is of a rate.
+    # An unknown title still names its collective, and the columns show whether the table measures a rate.
     title = table.title.lower().replace("-", "").replace("broadcast", "bcast")
     rate = any(metric.startswith(("bandwidth", "message_rate")) for metric in table.units)
     like = programs or (title and _COLLECTIVE.findall(title)[:1] == _COLLECTIVE.findall(name)[:1])
@@ -113,7 +116,10 @@ def _sweep_problem(spec: RunSpec, table: Table) -> str:
 
 
 def _least_printed(spec: RunSpec, size: int) -> int:
-    """nccl-tests and rccl-tests round a size down, so that the ranks can share it."""
+    """The smallest size that a row may show when `size` was asked for.
+
+    nccl-tests and rccl-tests round a size down, so that it divides among the ranks.
+    """
     rounding = spec.benchmark.family.rounding
     if spec.suite.dialect != "nccl":
         return size

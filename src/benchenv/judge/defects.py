@@ -14,6 +14,7 @@ from benchenv.record.model import Finding, Table
 
 
 def with_defect_of_run(findings: Sequence[Finding], spec: RunSpec, log: Log) -> tuple[Finding, ...]:
+    """Add to the first finding the known defect that matches a planned run, unless the run avoided that defect."""
     expected = spec.expected
     run = Circumstances(
         spec.benchmark.name,
@@ -26,11 +27,14 @@ def with_defect_of_run(findings: Sequence[Finding], spec: RunSpec, log: Log) -> 
         spec.args,
     )
     defects = [each for each in possible_defects(spec.suite, run) if each not in spec.avoided]
-    return _named(findings, defects)
+    return _with_defect(findings, defects)
 
 
 def with_defect_of_log(findings: Sequence[Finding], log: Log, args: Sequence[str] | None) -> tuple[Finding, ...]:
-    """A plain log shows the program, its version and its buffers, but not its MPI."""
+    """Add to the first finding the known OSU defect that matches a log with no plan.
+
+    Such a log shows the program, its version and its buffers, but not its MPI.
+    """
     table = _failing_table(log)
     if table is None or not table.benchmark or OSU not in table.versions:
         return tuple(findings)
@@ -43,7 +47,7 @@ def with_defect_of_log(findings: Sequence[Finding], log: Log, args: Sequence[str
         datatype=_datatype(log),
         args=args or (command.text.split() if command else ()),
     )
-    return _named(findings, possible_defects(shipped_suite(OSU), run))
+    return _with_defect(findings, possible_defects(shipped_suite(OSU), run))
 
 
 def _failing_table(log: Log) -> Table | None:
@@ -52,13 +56,19 @@ def _failing_table(log: Log) -> Table | None:
 
 
 def _datatype(log: Log) -> str | None:
-    """Wrong data in a second datatype is not explained by a defect of the first."""
+    """The datatypes that failed validation, joined by blanks, or None.
+
+    All are listed, because a defect of one datatype does not explain wrong data in a second.
+    """
     wrong = [(each.datatype or "").replace("SIGNED_", "") for each in log.tables if each.validation == "failed"]
     return " ".join(dict.fromkeys(wrong)) if wrong else None
 
 
-def _named(findings: Sequence[Finding], defects: Sequence[Defect]) -> tuple[Finding, ...]:
-    """Reports show the remedy of the first finding, which is the root cause."""
+def _with_defect(findings: Sequence[Finding], defects: Sequence[Defect]) -> tuple[Finding, ...]:
+    """Add the explanation of the first matching defect to the remedy of the first finding, if that is an error.
+
+    The first finding is the root cause, and reports show its remedy.
+    """
     if not findings or findings[0].severity != "error":
         return tuple(findings)
     first, *others = findings

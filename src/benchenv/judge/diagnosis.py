@@ -1,4 +1,4 @@
-"""Put what is known about a failure in order, the root cause first."""
+"""Rank the findings about a failure, with the root cause first."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum, auto
@@ -15,7 +15,7 @@ from benchenv.parse.signatures import LONGEST_EVIDENCE, Clue
 from benchenv.record.model import Finding
 
 _MAX_TELLING = 3
-# Any other cause is given once for a log.
+# These causes can be reported several times for one log. Any other is reported once.
 _EACH_TIME = (UNKNOWN, "unreadable-line", "incomplete", "no-rows", "missing-sizes")
 _SEVERITIES = ("error", "warning", "note")
 
@@ -37,7 +37,8 @@ _BY_ROLE = {"root": _Rank.SILENT_ROOT, "symptom": _Rank.SYMPTOM}
 def diagnose(log: Log, args: Sequence[str] | None = None) -> tuple[Finding, ...]:
     """Errors with the root cause first, then warnings and notes. `args` are the options that OSU was given."""
     stopped = any(not table.complete for table in log.tables)
-    # With no table to show that a run went on, a line that it could have survived counts. A build says when it fails.
+    # With no table to show that the run went on, even a survivable error line means failure. Build errors do not count
+    # here, because a failed build says so itself.
     named = any(
         clue.finding.severity == "error" and clue.cause.role != "vague" and clue.cause.stage != "build"
         for clue in log.clues
@@ -52,7 +53,7 @@ def diagnose(log: Log, args: Sequence[str] | None = None) -> tuple[Finding, ...]
 
 
 def _errors_after_rows(log: Log) -> Iterator[Finding]:
-    """OSU has no footer, so words of failure after its rows may mean that it died."""
+    """Warn of unknown error lines after the last OSU row. OSU prints no footer, so they may mean that it died."""
     if log.tables and log.tables[-1].layout.startswith("osu"):
         last = [line.number for line in takewhile(lambda line: not line.text.strip()[0].isdigit(), reversed(log.tail))]
         for clue in log.clues:
@@ -61,7 +62,10 @@ def _errors_after_rows(log: Log) -> Iterator[Finding]:
 
 
 def rank_findings(log: Log, others: Iterable[Finding], failed: bool) -> tuple[Finding, ...]:
-    """Merge a log's own words with other findings. `failed` says that the program is known to have failed."""
+    """Merge the log's clues with `others`, sort them by severity and then root cause first, and drop repeats.
+
+    `failed` says that the program is known to have failed.
+    """
     failed = failed or any(clue.fatal and clue.cause.signatures and not _is_printed_at_end(clue) for clue in log.clues)
     ranked = [(_BY_ROLE.get(log.causes[each.cause].role, _Rank.EFFECT), each) for each in others]
     ranked += [_rank(clue, failed) for clue in log.clues if clue.cause.role != "vague"]
@@ -82,7 +86,7 @@ def rank_findings(log: Log, others: Iterable[Finding], failed: bool) -> tuple[Fi
 
 
 def _is_printed_at_end(clue: Clue) -> bool:
-    """A verdict on the results is printed by a run that came to its end."""
+    """Whether the clue is a verdict on the results, which only a run that reached its end prints."""
     return clue.cause.name in ("wrong-results", "below-minimum-bandwidth")
 
 
@@ -100,10 +104,13 @@ def _rank(clue: Clue, failed: bool) -> tuple[_Rank, Finding]:
 
 
 def _most_informative(log: Log, named: bool, echoes: bool) -> Iterator[Finding]:
-    """The lines that say most about a failure with no known root. `named` says that a symptom is known."""
+    """Yield the lines that say most about a failure with no known root cause.
+
+    `named` says that a symptom is known. `echoes` allows one notice of failure from a launcher or make.
+    """
     vague = sorted((clue for clue in log.clues if clue.cause.role == "vague"), key=lambda clue: clue.order)
     sure = [clue for clue in vague if not clue.echo and (clue.fatal or clue.finding.severity == "warning")]
-    # Words such as "failed" are also in lines that do no harm, so those just before the end count most.
+    # Harmless lines also hold words such as "failed", so prefer the lines nearest to the end of the log.
     loose = [clue for clue in reversed(vague) if clue.survivable and clue not in sure]
     notices = [clue for clue in vague if clue.echo]
     chosen = sure or ([] if named else [*loose[:2][::-1], *notices[:echoes]])

@@ -1,4 +1,4 @@
-"""What was seen of an install on the node, before its run: its libraries and its device code."""
+"""Check an install's libraries and GPU code, as they were seen on the node before the run."""
 
 import re
 from collections.abc import Sequence
@@ -13,11 +13,11 @@ from benchenv.record.model import Gpu
 class Inspection(Struct, frozen=True):
     libraries: Libraries = Libraries()
     device_code: Sequence[str] = ()
-    #: Those of the nodes that ran.
+    #: The GPUs of the nodes that the run used.
     gpus: Sequence[Gpu] = ()
-    #: `openmpi` or `hydra` for an mpiexec of that kind.
+    #: The kind of mpiexec: `openmpi`, `hydra`, or empty for any other launcher.
     flavour: str = ""
-    #: The launcher, as it would be named to the user.
+    #: The launcher's name in messages.
     launcher: str = "the launcher"
 
 
@@ -46,7 +46,10 @@ def check_device_code(seen: Inspection) -> CheckResult | None:
 
 
 def _suits(code: str, arch: str) -> bool:
-    """CUDA's machine code runs on later GPUs of its own generation, and PTX on all later ones."""
+    """Whether GPU code built for `code` runs on a GPU of architecture `arch`.
+
+    CUDA machine code also runs on later GPUs of the same major version, and PTX on all later GPUs.
+    """
     built, present = (re.match(r"(\d+)\.(\d)", text) for text in (code, arch))
     if not (built and present):
         return code == arch

@@ -22,7 +22,7 @@ def _ranks(spec: RunSpec, log: Log) -> CheckResult:
             return failed(detail, "independent-single-rank-runs" if alone else "wrong-rank-count")
     if log.tasks and len(log.tasks) != spec.processes:
         return failed(f"{count(len(log.tasks), 'task')} started, {spec.processes} asked for", "wrong-rank-count")
-    # osu_mbw_mr can be told to use fewer pairs than there are, so only a match says anything.
+    # osu_mbw_mr can be told to use fewer pairs, so a matching number of pairs passes, and another proves nothing.
     if all(table.ranks or table.pairs == spec.ranks / 2 for table in tables):
         return passed(count(spec.ranks, "rank"))
     if spec.suite.dialect != "osu":
@@ -90,7 +90,7 @@ def _transport(spec: RunSpec, log: Log) -> CheckResult | None:
         fits = any(path.casefold() in wanted for path in network.paths)
         used = " and ".join(network.paths)
     else:
-        # IB stands for IBext_v8 too, and a provider such as cxi for the libfabric plugin.
+        # "IB" also matches IBext_v8, and the name of a provider, such as cxi, matches the libfabric plugin.
         names = network.name.casefold().split(", ")
         fits = all(any(word.startswith(wanted) for word in (name, *name.split())) for name in names)
         fits |= (network.provider or "").casefold() in wanted and "socket" not in names

@@ -1,4 +1,4 @@
-"""Weigh how a run ended, what went wrong in its log, and its tables."""
+"""Judge one run from its exit status, the errors in its log, and its tables."""
 
 import dataclasses
 import re
@@ -25,7 +25,7 @@ class Judgement(Struct, frozen=True):
     #: Why it failed, in one line.
     reason: str
     checks: tuple[Check, ...]
-    #: The most telling first.
+    #: Sorted by severity, with the root cause first.
     findings: tuple[Finding, ...]
 
 
@@ -37,9 +37,12 @@ def judge_run(
     seen: Inspection | None = None,
     besides: Sequence[Finding] = (),
 ) -> Judgement:
-    """`exit_status` is None if the run never ended by itself. `besides` are findings about its job and its GPUs."""
+    """Apply every check to a run, and return its status with the findings.
+
+    `exit_status` is None if the run did not end by itself. `besides` are findings about its job and its GPUs.
+    """
     seen = seen or Inspection()
-    spec = _as_printed(spec, log)
+    spec = _with_printed_version(spec, log)
     results = {"exit": _exit(exit_status, stopped_by)}
     if log.tables:
         results |= {name: result for name, check in (PLACEMENT_CHECKS | CHECKS).items() if (result := check(spec, log))}
@@ -50,7 +53,9 @@ def judge_run(
     has_failure = any(each.state == "failed" for each in results.values())
     doubts = []
     for name, result in {"libraries": check_libraries(seen), "device code": check_device_code(seen)}.items():
-        # A launcher can add to the library path, and OSU may run no kernel. But checks that cannot run find no fault.
+        # In a run that otherwise passed, these faults are only warnings: a launcher can add to the library path, and
+        # OSU may run no kernel. Unsuitable GPU code still fails the other suites, because a validation kernel that
+        # cannot run reports no wrong values.
         fatal = has_failure or (name == "device code" and spec.suite.dialect != "osu")
         if result and result.state == "failed" and not fatal:
             doubts.append(log.causes[result.cause].finding(result.detail, severity="warning"))
@@ -59,7 +64,9 @@ def judge_run(
     failures = [log.causes[each.cause].finding(each.detail) for each in results.values() if each.state == "failed"]
     expected = "transport" in results and results["transport"].state == "passed"
     network = [each for each in network_findings(log, spec.nodes) if not (expected and each.cause == "socket-fallback")]
-    findings = list(rank_findings(log, [*besides, *_alone(spec, log, seen), *failures, *doubts, *network], died))
+    findings = list(
+        rank_findings(log, [*besides, *_wrong_launcher(spec, log, seen), *failures, *doubts, *network], died)
+    )
 
     errors = [finding for finding in findings if finding.severity == "error"]
     for finding in errors:
@@ -80,8 +87,8 @@ def judge_run(
     )
 
 
-def _as_printed(spec: RunSpec, log: Log) -> RunSpec:
-    """An image or a wrapper script does not show its version before it runs, but its output may."""
+def _with_printed_version(spec: RunSpec, log: Log) -> RunSpec:
+    """Fill in an unknown suite version from the output. An image or a wrapper script shows none before it runs."""
     version = spec.version or printed_version(spec.suite.name, log.tables)
     if version == spec.version:
         return spec
@@ -93,8 +100,11 @@ def printed_version(suite: str, tables: Sequence[Table]) -> str | None:
     return next((table.versions[suite] for table in tables if suite in table.versions), None)
 
 
-def _alone(spec: RunSpec, log: Log, seen: Inspection) -> list[Finding]:
-    """OSU and the canary always use MPI, so if their processes did not find each other, the launcher is the cause."""
+def _wrong_launcher(spec: RunSpec, log: Log, seen: Inspection) -> list[Finding]:
+    """Report a launcher of the wrong MPI, if several processes were started and each ran alone.
+
+    OSU and the canary always use MPI. nccl-tests and rccl-tests count only if they were seen to link to one.
+    """
     refused = any(re.search("requires (exactly|at least) two", clue.finding.evidence) for clue in log.clues)
     with_mpi = spec.suite.dialect != "nccl" or "mpi" in seen.libraries.loaded
     single = len(log.tables) > 1 and all(table.ranks == spec.expected.gpus_per_process for table in log.tables)

@@ -1,4 +1,4 @@
-"""The failures that print no error. Only the tables show them."""
+"""Find the failures that print no error message and show only in the tables."""
 
 import re
 import shlex
@@ -26,7 +26,10 @@ _TASKS = re.compile(r" (?:-np?|--np|--ntasks|-N|--nodes|--ntasks-per-node)[ =]?(
 
 
 def silent_failures(log: Log, args: Sequence[str] | None = None) -> Iterator[Finding]:
-    """`args` are the benchmark's options, for a log that does not show its command."""
+    """Yield the failures in a log that no error line reports.
+
+    `args` are the benchmark's options, for a log that does not show its command.
+    """
     yield from _single_ranks(log)
     for table, context in zip(log.tables, log.contexts, strict=True):
         expected = _expected_of(table, context, args)
@@ -49,14 +52,14 @@ def network_findings(log: Log, nodes: int = 0) -> Iterator[Finding]:
 
 
 def reduction(table: Table) -> str:
-    """Says so if nccl-tests left sizes out to fit the GPU's memory."""
+    """A message if nccl-tests left sizes out to fit the GPU's memory, or else ""."""
     reduced, asked = table.settings.get("reduced_max_bytes"), table.settings.get("max_bytes")
     of = f" of the {asked} B asked for" if asked else ""
     return "" if reduced is None else f"the sweep was cut to {reduced} B{of}, to fit the GPU's memory"
 
 
 def unusable(table: Table) -> str:
-    """Says so if the table has values that no working timer or link gives."""
+    """A message if the table has values that no working timer or link gives, or else ""."""
     if not table.rows or table.layout == "osu-startup":
         return ""
     for row in table.rows:
@@ -76,7 +79,7 @@ def unusable(table: Table) -> str:
 
 def _may_be_blank(table: Table, row: Row, metric: str) -> bool:
     if table.layout.startswith("rccl-"):
-        # A row of rccl-tests' own files can have only one of its halves.
+        # In rccl-tests' JSON and CSV files, a row may have only its out-of-place or only its in-place half.
         halves = {name.startswith(IN_PLACE) for name, value in row.metrics.items() if value is not None}
         return halves == {not metric.startswith(IN_PLACE)}
     return table.benchmark == "osu_multi_lat" and bool(re.match(r"p\d+_", metric))
@@ -88,7 +91,7 @@ def _network_faults(log: Log, facts: DebugFacts, hosts: int) -> Iterator[Finding
         return
     nodes = max(hosts, facts.nodes, len(facts.socket_hosts))
     on_wire = any(path.startswith("NET/Socket") for path in network.paths)
-    # Nodes that NVLink joins have a network and send nothing over it.
+    # Nodes that are joined by NVLink still set up a network, but send nothing over it.
     unused = network.nodes == 1 or not ("Socket" in (network.name or "") or network.provider in TCP_PROVIDERS)
     if facts.sockets and not unused and (nodes > 1 or not hosts):
         severity: Severity = "note" if facts.sockets_chosen else "error" if nodes > 1 else "warning"
@@ -100,7 +103,7 @@ def _network_faults(log: Log, facts: DebugFacts, hosts: int) -> Iterator[Finding
 
 
 def _single_ranks(log: Log) -> Iterator[Finding]:
-    """A process that is alone says so with rank 0. Several that were started together are a broken launch."""
+    """Report processes that were launched together and each ran as rank 0, interleaved runs, and one-GPU runs."""
     runs: list[list[tuple[Table, Context]]] = []
     for table, context in zip(log.tables, log.contexts, strict=True):
         if runs and not context.command and _alike(runs[-1][0][0], table):
@@ -116,7 +119,7 @@ def _single_ranks(log: Log) -> Iterator[Finding]:
         asked = max(map(int, _TASKS.findall(PROGRAM.split(command.text)[0])), default=1) if command else 1
         tasks = {context.stream for _, context in run if re.fullmatch(r"\[?[\d,]+[]:]+", context.stream)}
         asked = max(asked, len(tasks))
-        # Repeats of a run on all the GPUs of one process, one after the other, are usual. So are tests of each node.
+        # Two patterns are normal: one multi-GPU process that is run several times in a row, and one test per node.
         together = any(table.interleaved for table in tables) or zeros > len(tables) or (alone and asked > 1)
         repeated = len(tables) > 1 and all(table.ranks == 1 for table in tables)
         if (alone or zeros > len(tables)) and (together or repeated):
@@ -131,7 +134,7 @@ def _single_ranks(log: Log) -> Iterator[Finding]:
 
 
 def _alike(one: Table, other: Table) -> bool:
-    """Whether one launch could have printed both."""
+    """Whether one launch could have printed both tables."""
     labels = [table.rows[0].labels for table in (one, other) if table.rows and not table.interleaved]
     names = {table.benchmark for table in (one, other) if table.named_by == "output"}
     sweeps = [{name: table.settings.get(name) for name in ("min_bytes", "max_bytes", "gpus")} for table in (one, other)]
@@ -144,7 +147,7 @@ def _is_one_process(table: Table) -> bool:
 
 
 def _expected_of(table: Table, context: Context, args: Sequence[str] | None) -> ExpectedOutput | None:
-    """What OSU was asked to do. nccl-tests prints that itself."""
+    """The output that OSU's options ask for, if they are known. None for other suites: nccl-tests prints its own."""
     if table.suite != _OSU:
         return None
     family = Family(names=(), shape="sweep" if table.layout in ("osu-sizes", "osu-windows") else "single")
@@ -153,7 +156,7 @@ def _expected_of(table: Table, context: Context, args: Sequence[str] | None) -> 
         return expected_output("osu", family if sized else replace(family, shape="single"), args)
     if context.command and (programs := list(PROGRAM.finditer(context.command.text))):
         words = re.split(r" (?:\d?>|\||&|;|#)", context.command.text[programs[-1].end() :])[0]
-        # The sizes can be shell code, which leaves the rest to go by.
+        # The sizes can be shell code, such as $MAX. Then ignore the sizes, and use the other options.
         for each in [*([] if "$" in words else [family]), replace(family, shape="single")]:
             with suppress(InputError, ValueError):
                 return expected_output("osu", each, shlex.split(words))

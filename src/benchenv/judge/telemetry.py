@@ -1,4 +1,4 @@
-"""Sum up the samples of each GPU over one run, and say what in them casts doubt on it."""
+"""Summarise the samples of each GPU over one run, and report the readings that cast doubt on the run."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ def summarise(reports: Sequence[NodeReport], started: float, ended: float) -> It
     for report in (each for each in reports if each.samples):
         samples = report.samples
         during = [each for each in samples if each.ended >= started and each.started <= ended]
-        # A counter is read on both sides of the run, however short that is.
+        # Read the ECC counters from the samples just before and after the run, so that a short run is covered too.
         before = next((each for each in reversed(samples) if each.ended <= started), samples[0])
         after = next((each for each in samples if each.started >= ended), samples[-1])
         for gpu in sorted({gpu for each in samples for gpu in each.values}):
@@ -28,18 +28,18 @@ def summarise(reports: Sequence[NodeReport], started: float, ended: float) -> It
             metrics["gpu_throttled"] = round(100 * sum(map(bool, throttles)) / len(throttles)) if throttles else None
             around = [each.values.get(gpu, {}) for each in samples if before.started <= each.started <= after.started]
             for name in _COUNTERS:
-                # A GPU that fails stops counting, and one that is reset starts again.
+                # Add up only the increases: a failed GPU stops counting, and a reset GPU counts from 0 again.
                 counts = [each[name] for each in around if name in each]
                 metrics[name] = sum(max(0, b - a) for a, b in pairwise(counts)) if len(counts) > 1 else None
             first, last = (each.values.get(gpu, {}) for each in (samples[0], after))
             silent = bool(first) and (not last or any(name in first and name not in last for name in _COUNTERS))
             reasons = tuple(dict.fromkeys(reason for each in throttles for reason in each))
-            others = _others(samples[0], [before, *during], gpu)
+            others = _other_processes(samples[0], [before, *during], gpu)
             yield Telemetry(report.node.name, gpu, sum(map(bool, seen)), metrics, reasons, others, silent)
 
 
-def _others(first: Sample, samples: Sequence[Sample], gpu: int) -> tuple[str, ...]:
-    """What was there before any run of ours, and whatever has a name that is not a benchmark's."""
+def _other_processes(first: Sample, samples: Sequence[Sample], gpu: int) -> tuple[str, ...]:
+    """The other processes on a GPU: those that were there before any run, and those not named like a benchmark."""
     early = {process.pid for process in first.processes}
     names = {
         process.pid: name

@@ -1,4 +1,4 @@
-"""Whether NCCL or RCCL used the tuner that a run was to load. Both go on without one that they cannot load."""
+"""Check that NCCL or RCCL used the tuner plugin that was asked for. Both carry on if they cannot load it."""
 
 from benchenv.judge.checks import CheckResult, failed, passed, unconfirmed
 from benchenv.parse import Log
@@ -14,7 +14,7 @@ def check_tuner(spec: RunSpec, log: Log) -> CheckResult | None:
     if not name or name == "internal" or "internal" in log.facts.seen:
         how = "that the internal one was used" if name else "no tuner"
         return failed(f"{spec.tuner} was to be loaded, and the debug output shows {how}", _NOT_USED)
-    # The network plugin for libfabric brings a tuner, which NCCL turns to next.
+    # The libfabric network plugin has its own tuner, which NCCL falls back to.
     if "ofi" in name.lower() and "ofi" not in spec.tuner.rpartition("/")[2].lower():
         return failed(f"{spec.tuner} was to be loaded, and {name} was used", _NOT_USED)
     if spec.timed:

@@ -1,4 +1,4 @@
-"""The canary's output."""
+"""Read the canary's output."""
 
 import re
 

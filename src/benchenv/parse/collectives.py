@@ -8,10 +8,10 @@ from benchenv.record.model import Row
 
 
 class _Traits(NamedTuple):
-    #: What its redop column can hold: an `operation`, the word `none`, or nothing.
+    #: What the collective's redop column can hold: an `operation`, the word `none`, or nothing.
     redops: tuple[str, ...]
     rooted: bool
-    #: Whether its count is that of one rank's share of the size.
+    #: Whether the count column gives one rank's share of the size, not the whole size.
     shares: bool
     #: busbw divided by algbw, for a number of ranks.
     factor: Callable[[int], float]
@@ -37,7 +37,7 @@ _COLLECTIVES = {
     "hypercube_perf": _Traits((_BLANK,), False, True, lambda ranks: 1),
 }
 _ELEMENT_BYTES = {"int8": 1, "uint8": 1, "half": 2, "bfloat16": 2, "float": 4, "int32": 4, "uint32": 4, "double": 8}
-# Bandwidths have two decimals, so smaller ones say too little about their ratio.
+# Bandwidths are printed with two decimals, so below this value the ratio of busbw to algbw is too inexact.
 _LEAST_ALGBW = 0.5
 
 
@@ -51,7 +51,10 @@ def deduce_collective(draft: Draft) -> str | None:
 
 
 def possible_collectives(draft: Draft) -> frozenset[str] | None:
-    """None for the layouts before 2.12, whose columns differ too much between versions to rule a program out."""
+    """The programs that can have printed this table, or None if none can be ruled out.
+
+    Layouts before nccl-tests 2.12 always give None: their columns differ too much between versions.
+    """
     row = _fastest_row(draft)
     if row is None or draft.layout != "nccl-wrong" or not (possible := _fitting(draft, row)):
         return None
@@ -81,7 +84,10 @@ def _fitting(draft: Draft, row: Row) -> list[str]:
 
 
 def _fits_ranks(traits: _Traits, draft: Draft, row: Row) -> bool:
-    """The count and the bus bandwidth depend on the ranks of a group, which the table gives only for one group."""
+    """Whether a row's count and busbw fit this collective, for the table's number of ranks.
+
+    True if the ranks are split into several groups, because the table does not give the size of a group.
+    """
     if not draft.ranks or draft.settings.get("groups", 1) > 1:
         return True
     algbw, busbw = row.metrics.get("algbw") or 0, row.metrics.get("busbw")

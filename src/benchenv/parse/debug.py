@@ -45,13 +45,13 @@ class Quote(NamedTuple):
 
 @dataclass
 class DebugFacts:
-    #: The values of each kind, in the order seen.
+    #: For each kind of fact, the distinct values in the order seen.
     seen: dict[str, dict[str, None]] = field(default_factory=dict)
     nodes: int = 0
     #: The first line that shows sockets in use, and up to two hosts that printed one.
     sockets: Quote | None = None
     socket_hosts: set[bytes] = field(default_factory=set)
-    #: Whether the example tuner plugin chose anything.
+    #: Whether the example tuner plugin applied any of its rules.
     rule_applied: bool = False
 
     def read(self, debug: Debug) -> None:

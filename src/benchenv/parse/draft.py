@@ -1,4 +1,4 @@
-"""A table while its log is being read."""
+"""The mutable form of a table, used while its log is read."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -31,25 +31,25 @@ class Draft:
     placements: list[Placement] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
 
-    #: The name of each word of a row. None until the heading is seen.
+    #: The column name for each word of a row. None until the heading is seen.
     columns: list[str] | None = None
     #: For a later table under one title: the columns of the table before it, with their units.
     previous_columns: dict[str, str] = field(default_factory=dict)
-    #: How far the lines before the rows have got, in the order in which a run prints them.
+    #: The last header line read, as its position in the order in which a run prints its header lines.
     step: int = -1
-    #: Whether it has had its footer, or the next table of its run has begun.
+    #: Whether the table's footer was read, or the next table of its run has begun.
     closed: bool = False
     #: Whether a line says that its run failed.
     failed: bool = False
     #: Whether a footer or a message says that values were wrong.
     wrong: bool = False
-    #: Whether rows are missing from it that were seen and could not be read.
+    #: Whether any line of the table could not be read.
     damaged: bool = False
     #: Whether other output has come since its last row.
     paused: bool = False
-    #: The programs that can have printed it, where its name does not say all. None if any can.
+    #: The programs that can have printed the table, if its title does not tell which. None if any can.
     programs: frozenset[str] | None = None
-    #: Whether its columns were told from the shape of its first row, because no heading came before it.
+    #: Whether the columns were inferred from the first row, because no heading came before it.
     headless: bool = False
     stream: str = ""
     last_row: str = ""
@@ -79,5 +79,5 @@ class Draft:
 
 
 def _model(gpu: str) -> str:
-    """`[0000:07:00] NVIDIA A100` without its bus address."""
+    """The GPU model without its bus address: `[0000:07:00] NVIDIA A100` gives `NVIDIA A100`."""
     return gpu.rpartition("]")[2].strip()

@@ -1,4 +1,4 @@
-"""The suites' own JSON and CSV files. The environment in one of them is passed over, and reaches no output."""
+"""Read the suites' own JSON and CSV files. The environment stored in a JSON file is skipped and reaches no output."""
 
 import csv
 import json
@@ -32,17 +32,18 @@ _BINARIES |= {"allreducebias": "all_reduce_bias"}
 
 
 def reader_for(start: bytes) -> Callable[[str, ParsedSoFar], None] | None:
-    """The function that reads a file that starts so, if it is one of these."""
+    """The reader for a JSON or CSV file that begins with these bytes. None for any other text."""
     if re.match(rb'\s*(\[\s*)?\{[^{}]{0,1000}"(numCycle|busBw|algBw)"\s*:', start):
         return _read_rccl_json
-    # Any other JSON comes here too and gives nothing: as text, its environment could be quoted as evidence.
+    # Any other JSON also goes to this reader, and gives nothing. If it were read as text, environment variables in it
+    # could be quoted as evidence.
     if re.match(rb'\s*\{\s*"[^"]*"\s*:', start):
         return _read_nccl_json
     return _read_rccl_csv if re.match(rb'(?i)\s*"?numCycle"?\s*[,;\t]', start) else None
 
 
 def _values(text: str, at: int) -> Iterator[tuple[Any, int]]:
-    """The JSON values from `at` to the end of their list, each with the place after it."""
+    """Yield the JSON values from offset `at` to the end of their list, each with the offset after it."""
     while (at := _skip(text, at)) < len(text) and text[at] not in "]}":
         value, at = _DECODER.raw_decode(text, at)
         yield value, at
@@ -53,7 +54,10 @@ def _skip(text: str, at: int) -> int:
 
 
 def _members(text: str) -> Iterator[tuple[str, Any]]:
-    """The keys and values of a document, with each result on its own, as far as a run that died has written them."""
+    """Yield the top-level keys and values of a JSON file, and each item of "results" under the key "result".
+
+    They are decoded one by one, so the file of a run that died is read as far as it was written.
+    """
     at = text.index("{") + 1
     while text[at := _skip(text, at)] != "}":
         key, at = _DECODER.raw_decode(text, at)
@@ -128,7 +132,7 @@ def _take_member(draft: Draft, key: str, value: Any, found: ParsedSoFar) -> None
 
 
 def _read_rccl_json(text: str, found: ParsedSoFar) -> None:
-    """One object on each line, or a list of them."""
+    """Read rccl-tests' JSON, which is either one object on each line or a list of objects."""
     tables = _RcclTables(found, "rccl-json")
     at, number = text.index("{"), 1
     try:
@@ -159,7 +163,7 @@ def _read_rccl_csv(text: str, found: ParsedSoFar) -> None:
         if cells[0].lower() == "numcycle":
             names = [cell.lstrip("#") for cell in cells]
             continue
-        # An MPI build leaves `nodes` out of its heading, and so has one number more before the type.
+        # An MPI build prints a `nodes` value but leaves it out of the heading, so the type comes one cell later.
         short = "nodes" not in names and "type" in names and "".join(cells[names.index("type") :][:1]).isdigit()
         keys = [*names[:2], "nodes", *names[2:]] if short else names
         if len(cells) != len(keys) or (number == len(lines) and not row.endswith(('"', "N/A", f"{delimiter}0", " 0"))):
@@ -170,7 +174,7 @@ def _read_rccl_csv(text: str, found: ParsedSoFar) -> None:
 
 
 class _RcclTables:
-    """rccl-tests writes the out-of-place and the in-place result of a size as two records. Here they are one row."""
+    """Builds tables from rccl-tests' records, joining the out-of-place and in-place records of a size into one row."""
 
     def __init__(self, found: ParsedSoFar, layout: str) -> None:
         self._found = found

@@ -1,4 +1,4 @@
-"""The most rows and tables that one log may have, and a quick look ahead that finds a log with more."""
+"""Limit the rows and tables of one log, and look ahead to refuse a larger log early."""
 
 import operator
 from collections import Counter, deque
@@ -20,9 +20,10 @@ def require_within_limits(rows: int, tables: int) -> None:
 
 
 def checked_ahead(blocks: Iterator[bytes], parsed: Callable[[], tuple[int, int]]) -> Iterator[bytes]:
-    """Pass the blocks on. `parsed` gives the numbers of rows and tables that have been read from them so far.
+    """Yield the blocks, and raise early if the log is over the limits.
 
-    After a block that was full of rows, those that follow are counted before they are parsed, which is far quicker.
+    `parsed` returns the numbers of rows and tables parsed so far. After a block that was full of rows, the rows of the
+    next blocks are estimated before they are parsed, which is far quicker.
     """
     for block in blocks:
         before = parsed()
@@ -33,7 +34,7 @@ def checked_ahead(blocks: Iterator[bytes], parsed: Callable[[], tuple[int, int]]
             continue
         # Every row has a number with decimals, and is no comment and no debug line.
         like_rows = {shape for shape in _shapes(block) if b"." in shape and b"#" not in shape and b"CCL" not in shape}
-        # The estimate is used only for a log in which it has proved not to be too high.
+        # Look ahead only if the estimate was not too high for the block that was just parsed.
         for ahead in blocks if all(map(operator.le, _estimate(block, like_rows), read)) else ():
             held.append(ahead)
             more_rows, more_tables = _estimate(ahead, like_rows)

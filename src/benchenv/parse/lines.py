@@ -31,7 +31,7 @@ _GLUED = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]\d\d)?\*?|N/A|sum|prod|max|min|avg
 
 class Line(NamedTuple):
     number: int
-    #: Without prefixes, but with its blanks.
+    #: The text without launcher and time prefixes. Blanks are kept.
     text: str
     #: False if no newline of its own ends it: the log ends there, or other output broke in.
     whole: bool = True
@@ -40,7 +40,7 @@ class Line(NamedTuple):
 
 
 class Debug(NamedTuple):
-    """Lines that NCCL or RCCL printed."""
+    """A run of debug lines from NCCL or RCCL, with the number of the first line."""
 
     number: int
     data: bytes
@@ -48,7 +48,7 @@ class Debug(NamedTuple):
 
 class Splitter:
     def __init__(self, notable: str, signatures: tuple[str, ...]) -> None:
-        """INFO lines come in bulk, and one by one only where the pattern `notable` is found."""
+        """NCCL INFO lines are passed on in bulk. Only those that match `notable` or hold a row come one by one."""
         self._signatures = signatures
         self._notable = f"{notable}| {NCCL_ROW}"
         self._prefixes = Prefixes()
@@ -72,9 +72,10 @@ class Splitter:
                     yield from self._line(number, rest, False)
 
     def _without_repeated_warnings(self, block: bytes) -> bytes:
-        """Empty each warning that differs from an earlier one only in numbers, and matches the same signatures.
+        """Blank each warning that differs from an earlier one only in numbers, and matches the same signatures.
 
-        Any other output starts the count again, as a warning may bear on the table that is open. The last lines stay.
+        After any other output, the same warning is kept again, because it may concern the table that is then open. The
+        last few warnings of the block are always kept.
         """
         if block.count(b" WARN ") < _MANY_WARNINGS:
             return block
@@ -95,7 +96,7 @@ class Splitter:
         return b"\n".join(lines)
 
     def _parts(self, block: bytes) -> Iterator[tuple[bytes, bool]]:
-        """Cut a block into runs of plain INFO lines, and the rest."""
+        """Cut a block into parts, each with a flag that is True for a run of plain NCCL INFO lines."""
         done = 0
         while (marker := block.find(_INFO, done)) >= 0:
             start = block.rfind(b"\n", 0, marker) + 1
@@ -126,6 +127,7 @@ class Splitter:
         yield from self._untangled(Line(number, text, whole, stream))
 
     def _untangled(self, line: Line) -> Iterator[Line | Debug]:
+        """Split a line in which an NCCL debug message or the start of a table is mixed with other output."""
         text = line.text
         if "CCL " in text and (debug := _DEBUG.search(text, 0, LONGEST_LINE)):
             before, host = self._without_host(text[: debug.start()])
@@ -149,10 +151,11 @@ class Splitter:
             yield line
 
     def _without_host(self, text: str) -> tuple[str, str]:
+        """Split the text before an NCCL debug message into the output that it interrupted and the host name."""
         word = text.rpartition(" ")[2]
         known = next((word[at:] for at in range(min(len(word), 40)) if word[at:] in self.hosts), None)
         if known is None and text[: -len(word)].strip() and (glued := _GLUED.fullmatch(word)):
-            # Where the host's name starts is inferred, so nothing more may be joined to the word before it.
+            # The start of the host name is only a guess, so add a blank that stops more text joining the word.
             return f"{text[: -len(word)]}{glued[1]} ", word[glued.end(1) :]
         host = known or word
         return _DEBUG_STAMP.sub("", text[: len(text) - len(host)]), host

@@ -49,7 +49,7 @@ _MAX_STREAMS = 100_000
 
 
 class Task(NamedTuple):
-    """Where one process was started: Slurm's name for the node, and the node's own."""
+    """Where one process was started: Slurm's node name, and the node's host name."""
 
     node: str
     host: str
@@ -61,27 +61,27 @@ class Context(Struct, frozen=True):
     #: The command, if a script printed it before the table.
     command: Line | None
     facts: DebugFacts
-    #: The prefix of its lines.
+    #: The prefix of the table's lines, such as a rank label.
     stream: str
-    #: The programs that can have printed it. None if the table does not narrow them.
+    #: The programs that can have printed the table. None if it rules none out.
     programs: frozenset[str] | None = None
 
 
 @dataclass(frozen=True)
 class Log:
     tables: tuple[Table, ...]
-    #: Each row that could not be read, and the first line of each kind that fails a run or warns, as printed.
+    #: Each unreadable row, and the first line of each kind of error or warning, in the order printed.
     findings: tuple[Finding, ...]
     #: The last lines that hold words.
     tail: tuple[Line, ...]
     name: str = ""
     #: What NCCL's debug lines say, over the whole log.
     network: Network | None = None
-    #: Whether it holds a table, NCCL's debug lines, the output of a build, or a line that proves a failure.
+    #: Whether the text is a log: it holds a table, NCCL's debug lines, build output, or proof of a failure.
     recognised: bool = False
     #: The command of a benchmark that no table follows.
     unanswered: Line | None = None
-    #: As the script that benchenv starts each process with has said.
+    #: Where each process ran, as printed by the script that benchenv starts it with.
     tasks: tuple[Task, ...] = ()
     clues: tuple[Clue, ...] = field(default=(), repr=False)
     contexts: tuple[Context, ...] = field(default=(), repr=False)
@@ -106,7 +106,7 @@ def parse_stream(
     stages: tuple[Stage, ...] = (),
     debug: Iterable[tuple[IO[bytes], str]] = (),
 ) -> Log:
-    """`debug` are the files to which the same run sent NCCL's debug output, each with its name."""
+    """Parse a log from a binary stream. `debug` are the same run's NCCL debug files, each as (stream, name)."""
     reading = _Reading(causes or load_causes(), stages)
     source = LogSource(stream, name)
     try:
@@ -180,7 +180,7 @@ class _Reading:
             facts.merge(draft.facts)
             if "rccl" in draft.facts.versions and draft.suite == "nccl-tests":
                 draft.suite = "rccl-tests"
-            _name(draft)
+            _infer_benchmark(draft)
         facts.merge(self._waiting)
         clues = [*(clue for same in self._clues.values() for clue in same.values()), *self._unreadable()]
         clues.sort(key=lambda clue: (clue.finding.file or "", clue.finding.line or 0))
@@ -252,7 +252,10 @@ class _Reading:
         return reader
 
     def _reader_for(self, line: Line, text: str, reader: Reader | None) -> Reader | None:
-        """A run gets a reader of its own if its rank label is new. Other ranks' lines go to the latest run."""
+        """Choose the reader for a line that may open a table.
+
+        A run gets a reader of its own if its rank label is new. Lines from other ranks go to the latest run.
+        """
         kind, step = next(((kind, step) for kind in _READERS if (step := kind.step_of(text)) is not None), (None, 0))
         if kind is None or (isinstance(reader, CanaryReader) and text.endswith("Wrong")):
             return reader
@@ -266,7 +269,7 @@ class _Reading:
         return reader
 
     def _introduce(self, draft: Draft, line: Line) -> None:
-        """Give a new table what came before it."""
+        """Give a new table its stream, and the command and debug facts that came before it."""
         draft.stream = line.stream
         draft.facts.merge(self._waiting)
         if len(self._commands) == 1:
@@ -288,7 +291,10 @@ class _Reading:
                 reader.end_early()
 
     def _keep(self, clue: Clue) -> None:
-        """The first line of each signature. Of vague ones a few are kept: the first, or the last if unsure."""
+        """Keep the first line that matches each signature.
+
+        For a vague signature, keep a few different lines: the first ones, or the last ones if they are survivable.
+        """
         kept = self._clues.setdefault(clue.order, {})
         vague = clue.cause.role == "vague"
         key = re.sub(r"\S*\d\S*", "", clue.finding.evidence) if vague else ""
@@ -301,8 +307,11 @@ class _Reading:
             kept[key] = clue
 
 
-def _name(draft: Draft) -> None:
-    """Of a table that does not name its benchmark. Its own numbers count before a command, which may be another's."""
+def _infer_benchmark(draft: Draft) -> None:
+    """Infer the benchmark of a table that does not name it.
+
+    The table's own numbers are tried first, because the command before it may belong to another run.
+    """
     if draft.benchmark:
         return
     if draft.suite.endswith("-tests") and (deduced := deduce_collective(draft)):
@@ -318,7 +327,7 @@ def _programs(draft: Draft) -> frozenset[str] | None:
 
 
 def _conditions(draft: Draft | None) -> Iterator[str]:
-    """Whether MPI is being given device buffers."""
+    """Yield the `Signature.when` conditions that hold, which depend on whether MPI may be given device buffers."""
     if draft is None or (draft.buffers == "unknown" and draft.title):
         yield "gpu-mpi"
     elif draft.buffers not in ("host", "unknown") and ("MPI" in draft.title or draft.benchmark == "canary_gpu_mpi"):

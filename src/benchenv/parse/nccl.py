@@ -12,7 +12,7 @@ from benchenv.parse.sweep import announced_sizes
 from benchenv.parse.values import is_value, read_size, read_value
 from benchenv.record.model import Placement, Row
 
-# The `#` is optional throughout: nccl-tests 1.0 has none in its footer, and Markdown takes it from pasted logs.
+# The `#` is optional throughout: nccl-tests 1.0 has none in its footer, and Markdown strips it from pasted logs.
 _VERSION = re.compile(
     r"#?\s*([nr]ccl-tests) version (\S+)(?: \([^()]*\))?(?: [nr]ccl-headers=(\d+) ([nr]ccl)-library=(\d+))?"
 )
@@ -114,6 +114,7 @@ class NcclReader(Reader):
             _set_columns(draft, text.lstrip("#").split())
 
     def _other(self, draft: Draft, line: Line, text: str) -> bool:
+        """Read a line that neither opens a run nor starts with a digit. Return False if it may still hold a row."""
         if device := _DEVICE.match(text):
             self._device(draft, device, line)
         elif _UNITS.match(text):
@@ -152,7 +153,7 @@ class NcclReader(Reader):
             draft.suite = "rccl-tests"
 
     def _ending(self) -> Draft | None:
-        """The table that a footer belongs to: of runs that print at once, the one that has got furthest."""
+        """The table that a footer belongs to. Among interleaved runs, that is the one with the most rows."""
         headed = [each for each in self.candidates() if each.interleaved]
         headed = headed or [each for each in [self.draft] if each and not each.closed]
         return max(headed, key=lambda each: len(each.rows), default=None)
@@ -212,12 +213,12 @@ class NcclReader(Reader):
                 return LATER if draft.interleaved and len(draft.rows) >= len(sizes) else NEXT
         elif last is None or size == 2 * last:
             return NEXT
-        # With no sizes announced, a smaller one can be the start of another datatype, operation, root or cycle.
+        # If no sizes were announced, a smaller size can start another datatype, operation, root or cycle.
         return LATER if last is None or size > last or not (sizes or draft.interleaved) else NO
 
 
 def library_version(code: int) -> str:
-    """22902 is 2.29.2. Up to 2.8 the code had a digit less."""
+    """Turn NCCL's version code into text: 22902 is 2.29.2. Up to 2.8 the code had one digit fewer."""
     major, rest = divmod(code, 10000 if code >= 10000 else 1000)
     return f"{major}.{rest // 100}.{rest % 100}"
 
@@ -259,7 +260,10 @@ def _set_units(draft: Draft, units: list[str]) -> None:
 
 
 def _is_whole_average(draft: Draft, word: str) -> bool:
-    """At the very end of a log. %g prints six digits at most, and the rows show whether an exponent is missing."""
+    """Whether the average bus bandwidth is complete, although the log ends right after it with no newline.
+
+    It must have all six digits that %g prints, and match the mean of the rows, which shows that no exponent is lost.
+    """
     cells = [
         value for row in draft.rows for name, value in row.metrics.items() if "busbw" in name and value is not None
     ]

@@ -1,4 +1,4 @@
-"""What node.sh says about a node and its GPUs."""
+"""Parse what node.sh reports about a node and its GPUs."""
 
 import csv
 import re
@@ -15,7 +15,7 @@ from benchenv.record.privacy import publishable
 
 _NVIDIA = ("gpu_utilisation", "gpu_memory", "gpu_power", "gpu_temperature", "gpu_clock", "gpu_memory_clock")
 _NVIDIA_ECC = ("ecc_corrected", "ecc_uncorrected")
-# An idle GPU, and clocks that the site has set, are no throttling.
+# The bits of nvidia-smi's throttle reasons. An idle GPU, and clocks that the site has set, do not count.
 _NVIDIA_THROTTLES = {0x4: "power cap", 0x8: "hardware slowdown", 0x20: "heat", 0x40: "overheating", 0x80: "power brake"}
 # The columns of amd-smi and of rocm-smi, the preferred one first, each with the factor to our unit.
 _AMD: dict[str, dict[str, float]] = {
@@ -50,9 +50,9 @@ class Process(NamedTuple):
 class Sample:
     started: float
     ended: float = 0.0
-    #: By the GPU's index. A value that the tool does not have is absent.
+    #: The metrics of each GPU, by its index. A metric that the tool does not report is absent.
     values: dict[int, dict[str, float]] = field(default_factory=dict)
-    #: The reasons, for each GPU whose tool says whether it is throttled.
+    #: The throttle reasons, for each GPU whose tool says whether it is throttled.
     throttles: dict[int, list[str]] = field(default_factory=dict)
     processes: list[Process] = field(default_factory=list)
 
@@ -63,7 +63,10 @@ class NodeReport(Struct, frozen=True):
 
 
 def parse_nodes(text: str) -> list[NodeReport]:
-    """Only the GPUs that the job may use are kept. A last line that was cut is left out."""
+    """Parse node.sh's output into one report per node.
+
+    Only the GPUs that the job may use are kept. A last line that was cut short is ignored.
+    """
     lines = grouped(
         (name, (kind, value))
         for name, kind, value in (line.split("\t", 2) for line in text.split("\n")[:-1] if line.count("\t") >= 2)
@@ -99,7 +102,7 @@ def _report(name: str, lines: list[tuple[str, str]]) -> NodeReport:
         publishable(dict(re.findall(r"(?m)^(\w+)=(.*?)\s*$", "\n".join(head.get("nccl-conf", ()))))),
     )
     samples = (_sample(part, uuids, facts.get("rocm-visible")) for part in parts if "sampled" in part)
-    # Once a tool has answered, its silence says something too.
+    # Drop empty samples only at the start. A later one means that the GPU stopped giving readings.
     return NodeReport(node, tuple(dropwhile(lambda sample: not sample.values, samples)))
 
 
@@ -142,7 +145,10 @@ def _rows(lines: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _amd_rows(lines: Iterable[str], visible: str | None) -> Iterator[tuple[int, dict[str, str]]]:
-    """Read by the headings, which differ between releases. Warnings can come before them."""
+    """Yield the index and cells of each visible GPU in the CSV of amd-smi or rocm-smi.
+
+    Columns are found by their headings, which differ between releases. Warnings can come before the headings.
+    """
     names: list[str] = []
     for row in _rows(lines):
         if {"gpu", "device"} & set(row[:2]):
@@ -156,7 +162,7 @@ def _amd_rows(lines: Iterable[str], visible: str | None) -> Iterator[tuple[int, 
 
 def _visible(setting: str | None, index: str, uuid: str = "") -> bool:
     entries = [entry.strip() for entry in (setting or "").split(",")]
-    # A slice of a GPU, or an AMD GPU that is named by its UUID, cannot be matched to an index.
+    # A MIG slice, or an AMD GPU that is named by its UUID, cannot be matched to an index. Then keep every GPU.
     unmatched = any(entry.startswith("MIG-" if uuid else "GPU-") for entry in entries)
     return setting is None or unmatched or index in entries or any(each and uuid.startswith(each) for each in entries)
 
@@ -166,6 +172,6 @@ def _index(text: str) -> int | None:
 
 
 def _number(text: str) -> float | None:
-    """`45.0`, `80%` and `(1700Mhz)` are numbers. `N/A`, `[N/A]` and `[Not Supported]` are none."""
+    """Read a number such as `45.0`, `80%` or `(1700Mhz)`. `N/A`, `[N/A]` and `[Not Supported]` give None."""
     found = re.fullmatch(r"\(?([0-9]{1,20}(?:\.[0-9]+)?) ?[A-Za-z%]*\)?", text.strip())
     return float(found[1]) if found else None

@@ -1,4 +1,4 @@
-"""OSU's tables. They have no footer, so one counts as complete until a crash or a broken line says otherwise."""
+"""Read OSU's tables. They have no footer, so a table counts as complete unless a crash or a broken line is seen."""
 
 import re
 from dataclasses import replace
@@ -18,8 +18,8 @@ _INIT = re.compile(r"nprocs: (\d{1,9}), min: (\d{1,9}) ms, max: (\d{1,9}) ms, av
 _INIT_METRICS = ("min_init", "max_init", "avg_init")
 _PAIRS = re.compile(r"# \[ pairs: (\d{1,9}) \]")
 _BUFFERS = re.compile(r"# (Send Buffer|Rank 0 Memory) on [^(]*\((\w+)\) and .* on [^(]*\((\w+)\)")
-# Lines before a table that tell its program where the title does not: from each rank of osu_xccl_*, and from rank 0
-# of the neighbourhood collectives.
+# Lines before a table that identify its program where the title does not. Each rank of osu_xccl_* prints one, and so
+# does rank 0 of the neighbourhood collectives.
 _PRELUDE = re.compile(r"#\s*Using (?P<xccl>[NR]CCL)$|(?P<neighbor>Dimensions size)")
 _WINDOWS = re.compile(r"#(\s+\d{1,9})+")
 _MATRICES = {"# Uni-directional Bandwidth (MB/sec)": "bandwidth", "# Message Rate Profile": "message_rate"}
@@ -103,9 +103,9 @@ class OsuReader(Reader):
         cells = dict(zip(columns, words, strict=True))
         size = read_size(cells.pop("size")) if "size" in cells else None
         validation = cells.pop("validation", "skipped")
-        if validation not in _VALID or not _as_printed(draft, words) or not (line.whole or _ends_whole(draft, line)):
+        if validation not in _VALID or not _looks_whole(draft, words) or not (line.whole or _ends_whole(draft, line)):
             raise ValueError(line.text)
-        # After other output, a line must look just like the rows above it.
+        # After other output, a row must have the next size, or the same width as the row above it.
         if draft.paused and size != _next_size(draft) and len(line.text.rstrip()) != len(draft.last_row.rstrip()):
             raise ValueError(line.text)
         return Row(size, {name: read_value(word) for name, word in cells.items()}, _VALID[validation])
@@ -171,7 +171,7 @@ class OsuReader(Reader):
             draft.headless = True
 
     def _next_table(self, line: Line) -> Draft:
-        """Another table under the same title, or one whose title is not in the log."""
+        """Start another table under the same title, or a table whose title is not in the log."""
         last = self.draft
         if last is None:
             return self.start(Draft(SUITE, line.number, buffers="unknown"))
@@ -234,7 +234,7 @@ def _name_by_heading(draft: Draft, columns: dict[str, str]) -> None:
 
 
 def _corrected(draft: Draft, columns: dict[str, str]) -> dict[str, str]:
-    """osu_bw_fan_in and osu_bw_fan_out print their bandwidths under headings of latency."""
+    """Rename latency columns to bandwidth for osu_bw_fan_in and osu_bw_fan_out, which print the wrong heading."""
     if draft.programs != _FANS:
         return columns
     return {name.replace("latency", "bandwidth"): "MB/s" if unit == "us" else unit for name, unit in columns.items()}
@@ -246,8 +246,12 @@ def _next_size(draft: Draft) -> int | None:
     return max(1, sizes[-1] * max(2, factor)) if sizes else None
 
 
-def _as_printed(draft: Draft, words: list[str]) -> bool:
-    """Every row has a number with decimals, and a cut that a newline follows leaves its last one short of them."""
+def _looks_whole(draft: Draft, words: list[str]) -> bool:
+    """Whether the words look like a whole OSU row.
+
+    Every row has a number with decimals. A row that was cut short before a newline has too few decimals in its last
+    number.
+    """
     above = draft.last_row.split()[-1] if draft.rows else ""
     decimals, usual = (len(word.partition(".")[2]) for word in (words[-1], above))
     short = words[-1][-1] in ".0123456789" and decimals < min(2, usual)
@@ -255,7 +259,7 @@ def _as_printed(draft: Draft, words: list[str]) -> bool:
 
 
 def _ends_whole(draft: Draft, line: Line) -> bool:
-    """Whether the last word of a line with no newline is all there. OSU's decimals and widths are fixed."""
+    """Whether the last word of a line with no newline is complete, going by OSU's fixed decimals and widths."""
     *others, last = line.text.split()
     if line.text[-1].isspace() or not is_value(last):
         return True

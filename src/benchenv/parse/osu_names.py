@@ -1,4 +1,4 @@
-"""The names in OSU's output: of the benchmark in a title, and of the metrics in a heading."""
+"""Map OSU's titles to benchmark names, and its column headings to metrics."""
 
 import re
 
@@ -35,7 +35,8 @@ _COLLECTIVE = re.compile(
 )
 _SPELLINGS = {"broadcast": "bcast", "reducescatter": "reduce_scatter", "reducescatterblock": "reduce_scatter_block"}
 
-# Headings hold blanks and may be only one blank apart, so they are matched, not split: pattern, metric, unit.
+# Each entry is (pattern, metric, unit). Headings are matched, not split, because they hold blanks and may be only one
+# blank apart.
 _COLUMNS = [
     (re.compile(pattern.replace(" ", r"\s*") + r"(?:\s+|$)"), metric, unit)
     for pattern, metric, unit in [
@@ -65,7 +66,7 @@ _OTHER_COLUMN = re.compile(r"([A-Za-z][\w.-]*(?: [\w.-]+)*) ?(?:\(([^()\s]{1,12}
 
 
 def benchmark_of(title: str, version: str) -> str | None:
-    """The binary that this title is made for. The reader tells the few that borrow another's."""
+    """The benchmark that prints this title. `OsuReader` corrects the few programs that print another's title."""
     if not (parts := _TITLE.fullmatch(title)):
         return None
     words = re.sub("[^a-z]", "", re.sub("-(CUDA|ROCM|OPENACC|SYCL|MANAGED)", "", parts[2]).lower())
@@ -83,7 +84,7 @@ def benchmark_of(title: str, version: str) -> str | None:
 
 
 def family_of(benchmark: str | None, version: str) -> Family:
-    """What the catalog says of a program's output. With no version, that of the default one."""
+    """The catalog's family of an OSU benchmark, or a blank one if it is unknown. An empty version means the default."""
     suite = shipped_suite(SUITE)
     known = suite.benchmark(benchmark or "", version or suite.default_version)
     return known.family if known else Family(names=())
@@ -100,7 +101,7 @@ def buffers_of(title: str, family: Family) -> Buffers:
 
 
 def heading_for(title: str, values: int) -> str:
-    """The heading of the columns of measurements that OSU prints under this title, by their number."""
+    """The heading that OSU prints under this title for a table with `values` columns of measurements."""
     if "Message Rate" in title:
         first, layouts = "MB/s", ["Messages/s"]
     elif "Bandwidth" in title:
@@ -120,7 +121,7 @@ def heading_for(title: str, values: int) -> str:
 
 
 def read_heading(text: str) -> dict[str, str]:
-    """The unit of each column by its name. A column that is not known is named after its heading."""
+    """Map each column name in a heading to its unit. An unknown column is named after its heading text."""
     rest = text.lstrip("# \t")
     columns: dict[str, str] = {}
     while rest:

@@ -1,4 +1,4 @@
-"""What launchers, CI services and loggers put before each line."""
+"""Recognise the prefixes that launchers, CI services and loggers put before each line."""
 
 import re
 from functools import lru_cache
@@ -25,7 +25,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 class Prefixes:
-    """Knows the usual ones. Any other is learnt from what stands before the first line of a table."""
+    """Splits prefixes off lines. It knows the usual ones, and learns others from the first line of a table."""
 
     def __init__(self) -> None:
         self._learnt: list[str] = []

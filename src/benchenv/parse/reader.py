@@ -24,11 +24,11 @@ class ParsedSoFar:
     """What all the readers of one log have found."""
 
     drafts: list[Draft] = field(default_factory=list)
-    #: The first lines that could not be read, and the number of all.
+    #: The first few lines that could not be read, and the count of all such lines.
     unreadable: list[Line] = field(default_factory=list)
     unreadable_count: int = 0
     row_count: int = 0
-    #: What a JSON file says went wrong, in the words of the text output.
+    #: The errors in a JSON file, reworded as the text output prints them, so that the signatures match.
     messages: list[Line] = field(default_factory=list)
 
     def add_table(self, draft: Draft) -> None:
@@ -66,11 +66,11 @@ class Reader(ABC):
     @staticmethod
     @abstractmethod
     def step_of(text: str) -> int | None:
-        """If this line can be the first of a table, its place among the lines that come before the rows."""
+        """If this line can open a table, return its position in the order of the header lines. Otherwise None."""
 
     @abstractmethod
     def read(self, line: Line, text: str) -> None:
-        """Take a line. `text` is its text, stripped."""
+        """Read one line of the log. `text` is `line.text`, stripped."""
 
     @abstractmethod
     def row(self, draft: Draft, line: Line) -> Row:
@@ -82,7 +82,7 @@ class Reader(ABC):
 
     @abstractmethod
     def fit(self, draft: Draft, row: Row) -> int:
-        """NO, LATER or NEXT."""
+        """How well a row fits a table: NO (not at all), LATER (as a later row) or NEXT (as the very next row)."""
 
     @property
     def draft(self) -> Draft | None:
@@ -96,16 +96,20 @@ class Reader(ABC):
         return draft
 
     def candidates(self) -> list[Draft]:
-        """The tables that can still grow, the newest first. An older one cannot once its run has failed."""
+        """The tables that can still get rows, newest first. A table of a failed run counts only if it is the newest."""
         newest = self.draft
         return [each for each in reversed(self._open) if not each.closed and (each is newest or not each.failed)]
 
     def before(self, step: int) -> Draft | None:
-        """The table that is nearest to this step and has not had it. It is an older one if two runs print at once."""
+        """The table that the header line at position `step` belongs to: the one nearest to that step and before it.
+
+        That can be an older table, if two runs print at once. A table that has rows is never chosen.
+        """
         waiting = [each for each in self.candidates() if each.step < step and not each.rows]
         return self.chosen(max(waiting, key=lambda each: each.step)) if waiting else None
 
     def chosen(self, draft: Draft) -> Draft:
+        """Return `draft`. If it is not the newest table, mark both as interleaved."""
         if draft is not self._open[-1]:
             self._mixed = draft.interleaved = self._open[-1].interleaved = True
         return draft
@@ -127,23 +131,29 @@ class Reader(ABC):
         return not line.whole and is_value(words[0]) and any(each.columns for each in self.candidates()[:1])
 
     def starts_row(self, line: Line) -> bool:
-        """Whether a line is known not to be the rest of a row."""
+        """Whether a line starts a new row, and so cannot be the rest of the row before it."""
         return self._fitting(line._replace(whole=True)) is not None
 
     def flush(self, followed: bool = False) -> None:
-        """No more of the last row will come. `followed` says that its table goes on, so none of it was lost."""
+        """Take the pending piece of a row as it is, or reject it.
+
+        `followed` says that more of the table came after the piece, so the piece was not cut short.
+        """
         if piece := self._piece:
             self._piece = None
             if not self._take(piece._replace(whole=piece.whole or followed)):
                 self.found.reject(piece, self.draft)
 
     def end_early(self) -> None:
-        """A line says that the newest run failed. Rows can still follow it, because streams are buffered."""
+        """Mark the newest table as failed and incomplete. It stays open, because buffered rows can still follow."""
         if draft := self.draft:
             draft.complete, draft.failed = False, True
 
     def _continued(self, piece: Line, line: Line, words: list[str]) -> bool:
-        """Join a line to the piece before it. Of runs that print at once, it could be another's."""
+        """Try to join a line to the piece of a row before it, and return whether that worked.
+
+        Interleaved runs are never joined, because the line could come from another run.
+        """
         if self._mixed or (piece.whole and self.starts_row(line)):
             return False
         joints = [" "] if piece.whole else ["", " "]
@@ -158,6 +168,7 @@ class Reader(ABC):
         return True
 
     def _fitting(self, line: Line) -> tuple[Draft, Row] | None:
+        """The open table that this line best fits as a row, with the parsed row. None if no table can parse it."""
         newest = self.draft
         if newest and not self._mixed and not newest.closed and newest.columns:
             try:
@@ -172,7 +183,11 @@ class Reader(ABC):
         return self._best(options)
 
     def _best(self, options: list[tuple[Draft, Row]]) -> tuple[Draft, Row] | None:
-        """Until runs are known to print at once, an older table takes a row only if the newest has no place for it."""
+        """Choose the table that a row fits best.
+
+        Until runs are known to be interleaved, an older table gets the row only if it fits there better than in the
+        newest.
+        """
         scored = [(self.fit(draft, row), draft, row) for draft, row in options]
         if not self._mixed:
             least = NEXT if scored and scored[0][1] is self.draft and scored[0][0] != NO else LATER
@@ -181,8 +196,14 @@ class Reader(ABC):
         return best[1:] if best else None
 
     def _take(self, line: Line) -> bool:
+        """Add the line as a row to the table that it fits, and return whether there was one."""
         found = self._fitting(line)
-        if found and not self._mixed and (found[0] is not self.draft or self.fit(*found) == NO) and self._deal_again():
+        if (
+            found
+            and not self._mixed
+            and (found[0] is not self.draft or self.fit(*found) == NO)
+            and self._redistribute_rows()
+        ):
             found = self._fitting(line)
         if found and not self.repeats_sizes and not self._mixed and self.fit(*found) == NO:
             found = None
@@ -193,8 +214,12 @@ class Reader(ABC):
             self._last_written = draft
         return found is not None
 
-    def _deal_again(self) -> bool:
-        """A row is out of order. If another run was printing too, some of the newest table's rows may be its."""
+    def _redistribute_rows(self) -> bool:
+        """Share the newest table's rows out again among the open tables with the same columns.
+
+        This is called when a row is out of order: if another run was printing too, some rows may belong to that run.
+        Returns False if there is no such older table.
+        """
         newest, *older = self.candidates()
         older = [each for each in older if each.columns == newest.columns]
         if newest is not self.draft or not older:

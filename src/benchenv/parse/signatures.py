@@ -22,7 +22,7 @@ class Clue(Struct, frozen=True):
     finding: Finding
     cause: Cause
     survivable: bool = False
-    #: The place of its signature in the catalog. Of vague lines, the earlier signatures are the more telling.
+    #: The position of the signature in the catalog. Among vague signatures, earlier ones are more informative.
     order: int = 0
     echo: bool = False
 
@@ -42,7 +42,7 @@ class Matcher:
         ]
         self.patterns = tuple(entry[3] for entry in self._entries)
         self._set = pattern_set(self.patterns)
-        #: Finds the INFO lines that are worth a look.
+        #: A pattern for the NCCL INFO lines that can show a root cause.
         self.notable = "|".join(
             f"(?:{pattern})"
             for cause, signature, _, pattern in self._entries
@@ -62,7 +62,7 @@ class Matcher:
         if entries[0][0].role == "vague" and entries[-1][1].echo:
             entries = entries[-1:]
         cause, signature, order, pattern = entries[0]
-        # That a line could be harmless does not count if it is also the line with which a program gives up.
+        # A line is not survivable if it also matches the signature of a fatal error.
         proven = cause.severity != "error" or any(
             each.severity == "error" and not sign.survivable for each, sign, *_ in entries
         )

@@ -1,4 +1,4 @@
-"""Turn a file or a stream, however it was saved, into blocks of whole UTF-8 lines."""
+"""Turn a file or a stream, in any supported compression and encoding, into blocks of whole UTF-8 lines."""
 
 import bz2
 import codecs
@@ -75,7 +75,7 @@ class LogSource:
 
 
 class _Rewound(io.RawIOBase):
-    """A stream whose first bytes were read already. A pipe cannot seek back."""
+    """Replays the first bytes that were already read from a stream, and then the rest. A pipe cannot seek back."""
 
     def __init__(self, head: bytes, rest: IO[bytes]) -> None:
         self._head = io.BytesIO(head)
@@ -95,7 +95,10 @@ def too_large(name: str) -> InputError:
 
 
 def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Each block ends with a newline, but for the last, and for the parts of a line that is longer than a block."""
+    """Regroup chunks into blocks that end with a newline, with colour codes and odd characters cleaned up.
+
+    Only the last block, and the parts of a line that is longer than a block, can end without one.
+    """
     rest = b""
     for chunk in chunks:
         block = rest + chunk

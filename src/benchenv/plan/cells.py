@@ -36,7 +36,7 @@ class Selection:
     accelerators: Sequence[str] = ()
     gpu_archs: Sequence[str] = ()
     managers: Sequence[str] = ()
-    #: These two take a part of the plan, and change no axis. The first of three shards is (1, 3).
+    #: `cells` and `shard` select a part of the plan, and change no axis. The first of three shards is (1, 3).
     cells: Sequence[str] = ()
     shard: tuple[int, int] | None = None
 
@@ -49,17 +49,20 @@ class Selection:
 
 
 def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = None, *, implied: bool = False) -> Cells:
-    """An `implied` matrix is a default that the user did not write, so only the selection was asked for."""
+    """Expand a matrix into the cells to build and the excluded combinations.
+
+    `implied` says that the matrix is a default that the user did not write, so only the selection was asked for.
+    """
     selection = selection if selection is not None else Selection()
-    # The matrix is expanded on its own first, so that its mistakes show whatever is selected.
+    # Expand the whole matrix first, so that a mistake in it is reported whatever is selected.
     whole = _cross(matrix, Selection(managers=MANAGERS), catalog)
-    # Each entry is looked up by the axes that it names, so that many entries cost no more than few.
-    unwanted_by = {_wanted(pattern, catalog): pattern for pattern in reversed(matrix.exclude)}
+    # Index the exclude entries by the axes that they name, so that many entries cost no more than few.
+    unwanted_by = {_pattern_key(pattern, catalog): pattern for pattern in reversed(matrix.exclude)}
     present = {key for cell in whole if unwanted_by for key in _patterns_of(cell)}
     for pattern in matrix.exclude:
         if pattern.gpu_archs:
             raise InputError("exclude cannot name gpu_archs", place=_place(pattern), fix="Use include to set them.")
-        if _wanted(pattern, catalog) not in present:
+        if _pattern_key(pattern, catalog) not in present:
             raise InputError("this entry matches no cell of the matrix", place=_place(pattern))
     included = [
         _included(pattern, matrix, selection, catalog, manager)
@@ -105,7 +108,11 @@ def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = N
 
 
 def _is_worth_naming(cell: Cell) -> bool:
-    """Nobody asked for an accelerator that the suite or the toolchain lacks, unless they have none in common."""
+    """Whether to keep a cell of a default matrix, to build it or to list it as excluded.
+
+    An accelerator that the suite or the toolchain lacks is dropped silently. If the two have none in common, the
+    suite's accelerators are kept, so that the reason is shown.
+    """
     common = [accel for accel in cell.suite.accels if cell.toolchain.supports(accel)]
     return cell.accel in (common or cell.suite.accels)
 
@@ -207,13 +214,13 @@ def _selected(cell: Cell, selection: Selection, catalog: Catalog) -> bool:
     if selection.managers and cell.manager not in map(catalog.manager, selection.managers):
         return False
     return not selection or any(
-        _wanted(CellPattern(suite, version, toolchain, accel), catalog) in _patterns_of(cell)
+        _pattern_key(CellPattern(suite, version, toolchain, accel), catalog) in _patterns_of(cell)
         for suite, version, toolchain, accel in product(*(axis or ("",) for axis in axes))
     )
 
 
-def _wanted(pattern: CellPattern, catalog: Catalog) -> tuple[str | None, ...]:
-    """Its axes in the catalog's spelling, with None for any."""
+def _pattern_key(pattern: CellPattern, catalog: Catalog) -> tuple[str | None, ...]:
+    """The pattern's axis values in the catalog's spelling, with None for an axis that it does not name."""
     suite = catalog.suite(pattern.suite) if pattern.suite else None
     return (
         suite.name if suite else None,
@@ -225,7 +232,7 @@ def _wanted(pattern: CellPattern, catalog: Catalog) -> tuple[str | None, ...]:
 
 
 def _patterns_of(cell: Cell) -> list[tuple[str | None, ...]]:
-    """Every result of `_wanted` that matches the cell."""
+    """Every result of `_pattern_key` that matches the cell."""
     axes = (cell.suite.name, cell.version, cell.toolchain.label, cell.accel, cell.manager)
     return list(product(*((value, None) for value in axes)))
 

@@ -10,7 +10,7 @@ PLACEMENTS = ("D D", "H D", "D H", "H H")
 
 
 def default_placements(family: Family, accel: Accel) -> Sequence[str]:
-    """A run is made with each. The empty one leaves the words out."""
+    """The buffer placements to run, one run each. An empty string means no placement arguments."""
     if accel == "none":
         return ("",)
     return {"placements": PLACEMENTS, "pair": PLACEMENTS[:1]}.get(family.device, ("",))
@@ -28,7 +28,10 @@ def default_args(
     gpus: int | None,
     dropped: Collection[str] = (),
 ) -> tuple[str, ...]:
-    """`gpus` are those that one process is to drive, if not the profile's. `dropped` is as in `Defect.drop`."""
+    """The profile's options, adapted to a benchmark's family, the accelerator and the buffer placement.
+
+    `gpus`, if given, replaces the profile's GPUs per process. `dropped` are features to leave out, as in `Defect.drop`.
+    """
     if family.shape == "startup":
         return ()
     args = list(profile)

@@ -1,4 +1,4 @@
-"""What `test` does with no config: all that this host can do without a download."""
+"""The plan of `test` with no config: all that this host can build and run without a download."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +12,7 @@ from benchenv.record.model import Host
 
 
 def host_matrix(config: Config, host: Host, env: Mapping[str, str]) -> Matrix:
-    """The canary, also in the form of each kind of GPU that is present and has its compiler and library."""
+    """A matrix of the canary: for CPUs, and for each kind of GPU here whose compiler and library are installed."""
     present = {gpu.accel for gpu in host.gpus}
     accels: list[Accel] = [
         each for each in ACCELS if each in present and not find_stack(each, config.site, env).missing
@@ -21,7 +21,7 @@ def host_matrix(config: Config, host: Host, env: Mapping[str, str]) -> Matrix:
 
 
 def found_installs(env: Mapping[str, str]) -> tuple[InstallEntry, ...]:
-    """The OSU that MVAPICH and some other MPIs bring along, or one on PATH."""
+    """Find OSU installs on this host: one bundled with the MPI, as in MVAPICH, and one on PATH."""
     folders = [
         path.resolve().parent.parent / "libexec/osu-micro-benchmarks" for path in [which("mpiexec", env)] if path
     ]
@@ -32,6 +32,10 @@ def found_installs(env: Mapping[str, str]) -> tuple[InstallEntry, ...]:
 
 
 def _install_top(folder: Path) -> Path:
-    """A prefix of its own names the install best. A shared one, such as /usr, is too large to search."""
+    """The install prefix of an OSU folder, which makes the best name for the install.
+
+    The folder itself is returned if it is not in libexec, or if the prefix is /usr or /usr/local: those are too large
+    to search.
+    """
     top = folder.parent.parent
     return top if folder.parent.name == "libexec" and top not in (Path("/usr"), Path("/usr/local")) else folder

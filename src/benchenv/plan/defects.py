@@ -10,7 +10,7 @@ from benchenv.record.model import Buffers
 
 
 class Circumstances(Struct, frozen=True):
-    """What is known of a run. What is None is not known, and does not rule a defect out."""
+    """The facts of a run that decide which defects apply. None means unknown, and rules no defect out."""
 
     benchmark: str
     version: str
@@ -39,6 +39,6 @@ def _can_show(defect: Defect, run: Circumstances) -> bool:
 
 
 def _has_options(args: Sequence[str], options: Sequence[str]) -> bool:
-    """`options` are pairs of an option and its value."""
+    """Whether `args` hold all of `options`, a flat list in which each option is followed by its value."""
     given = {*args, *map(str.__add__, args, args[1:])}
     return given.issuperset(map(str.__add__, options[::2], options[1::2]))

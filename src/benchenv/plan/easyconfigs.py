@@ -17,7 +17,7 @@ from benchenv.plan.cells import Cells
 def given_cells(
     files: Sequence[Path], site: Site, catalog: Catalog, gpu_archs: Sequence[str]
 ) -> tuple[Cells, dict[str, Checked]]:
-    """The cells, and the result of checking each, by its name."""
+    """Make a cell of each easyconfig file. Also return the result of checking each file, by the cell's name."""
     cells: dict[str, Cell] = {}
     checked = {}
     for result in check_files(files, robot_paths=site.robot_paths, overlay=site.overlay):

@@ -15,12 +15,12 @@ TUNER_CONFIG = "NCCL_TUNER_CONFIG_FILE"
 
 class Preset(Struct, frozen=True):
     env: dict[str, str]
-    #: What the site should know or decide.
+    #: Notes for the user on variables that the preset left unset.
     notes: tuple[str, ...] = ()
 
 
 def sweep_settings(options: RunOptions) -> list[dict[str, str]]:
-    """The default comes first: it is what the others are held against."""
+    """Every combination of the swept variables. The empty default comes first: the others are compared with it."""
     swept = [dict(zip(axes, values, strict=True)) for axes in options.sweep for values in product(*axes.values())]
     return list({frozenset(setting.items()): setting for setting in [{}, *swept]}.values())
 
@@ -38,7 +38,7 @@ def preset(
     given: Mapping[str, str],
     options: RunOptions,
 ) -> Preset:
-    """`given` is the environment that the run has without it. What is set there stays."""
+    """The variables that a fabric preset adds to a run. Those already set in `given`, its environment, are kept."""
     env: dict[str, str] = {}
     notes = []
     for group in fabric.settings:

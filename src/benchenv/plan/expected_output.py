@@ -23,7 +23,7 @@ class ExpectedOutput(Struct, frozen=True):
     buffers: Buffers = "host"
     #: The datatypes that must each have a table.
     datatypes: tuple[str, ...] = ()
-    #: Tables for each datatype.
+    #: The number of tables for each datatype.
     tables: int = 1
     #: Whether the sweep is made several times in one table, for several datatypes, operations or roots.
     several_sweeps: bool = False
@@ -48,7 +48,10 @@ def expected_output(dialect: Dialect, family: Family, args: Sequence[str]) -> Ex
 
 
 def _value(args: Sequence[str], short: str, long: str, flags: str = "") -> str | None:
-    """The last value of an option, in any of getopt's spellings. `flags` may come before it in one word."""
+    """The last value of an option, in any of getopt's spellings.
+
+    `flags` are the short options that may come before it in the same word, as `f` does in `-fm`.
+    """
     pattern = re.compile(rf"-{f'[{flags}]*' if flags else ''}{short}(.*)|--{long}(?:=(.*))?", re.DOTALL)
     found = None
     for arg, following in zip(args, [*args[1:], ""], strict=False):
@@ -116,7 +119,7 @@ def _nccl(args: Sequence[str]) -> ExpectedOutput:
     number = partial(_nccl_number, args)
     low, high = number("b", "minbytes", 32 * 2**20), number("e", "maxbytes", 32 * 2**20)
     sweeps = [_value(args, *option) for option in (("d", "datatype"), ("o", "op"), ("r", "root"))]
-    # The first is nccl-tests' option, and the second rccl-tests'. With 0 cycles a run never ends.
+    # run_cycles is nccl-tests' option, and stress_cycles is rccl-tests'. With 0 cycles a run never ends.
     cycles = number("N", "run_cycles", 1) * number("s", "stress_cycles", 1)
     return ExpectedOutput(
         _sweep(low, high, number("f", "stepfactor", 1), number("i", "stepbytes", 2**20)),

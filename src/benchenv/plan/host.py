@@ -56,9 +56,9 @@ def _nvidia_gpus(env: Mapping[str, str]) -> list[Gpu]:
 
 
 def amd_gpus(nodes: Path, env: Mapping[str, str]) -> list[Gpu]:
-    """Read the kernel driver's topology, in which CPUs have the target version 0."""
+    """List AMD GPUs from the kernel driver's topology. It also lists CPUs, which have the target version 0."""
     gpus = []
-    # The driver has a version only if it is not the kernel's own.
+    # The amdgpu driver that comes with the kernel has no version file, so use the kernel's release.
     driver = _AMD_DRIVER.read_text().strip() if _AMD_DRIVER.is_file() else platform.release()
     for path in sorted(nodes.glob("*/properties"), key=lambda path: path.parent.name.zfill(9)):
         with suppress(OSError):
@@ -70,7 +70,7 @@ def amd_gpus(nodes: Path, env: Mapping[str, str]) -> list[Gpu]:
 
 
 def _visible(gpus: list[Gpu], setting: str | None) -> list[Gpu]:
-    """Apply a *_VISIBLE_DEVICES list. As in the runtimes, it ends at its first invalid entry."""
+    """Filter GPUs by a *_VISIBLE_DEVICES list. As in the GPU runtimes, the list ends at its first invalid entry."""
     if setting is None:
         return gpus
     chosen = []

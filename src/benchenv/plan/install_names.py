@@ -1,4 +1,4 @@
-"""What records call the installs of a config. It must not depend on which of them one invocation takes on."""
+"""Name the installs of a config for the record. A name must not depend on which installs one invocation selects."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ from benchenv.config import InstallEntry
 class InstallName(Struct, frozen=True):
     #: None for a spec, whose install is not known until Spack is asked.
     text: str | None
-    #: Tells apart the entries for one location, as with two launchers.
+    #: Tells apart several entries with the same location, such as one install with two launchers.
     number: int = 1
 
     def name(self, suite: str, found: str = "") -> str:
@@ -25,7 +25,7 @@ class InstallName(Struct, frozen=True):
 
 
 def report_names(installs: Sequence[InstallEntry]) -> list[InstallName]:
-    """The last part of each one's location, and as many before it as tell it from the others."""
+    """Name each install by the shortest ending of its location that tells it from the others."""
     locations = list(map(_location_parts, installs))
     endings = Counter(parts[at:] for parts in set(locations) for at in range(len(parts)))
     earlier: dict[tuple[str, ...], list[str | None]] = {}

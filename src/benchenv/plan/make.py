@@ -113,7 +113,11 @@ def _cells_and_installs(
 def _with_thresholds(
     plan: Plan, narrowed: Collection[str], others: Mapping[str, InstallName | None]
 ) -> tuple[Plan, list[str]]:
-    """Keeps those that have runs. Also returns the ones that only the `others` of the campaign can have."""
+    """Keep in the plan the thresholds that match one of its runs, and set the rest aside.
+
+    Also return the titles of those that can match only `others`, the campaign's cells and installs that this invocation
+    does not run.
+    """
     thresholds = plan.speed_limits.thresholds
     present = {name for contents in plan.contents.values() for name in contents.binaries}
     kept, unmatched = match_thresholds(thresholds, _first_runs(plan), narrowed, present)
@@ -137,7 +141,7 @@ def _require_tuner_rules(options: RunOptions) -> None:
 
 
 def _unique(installs: Iterable[LoadedInstall]) -> list[LoadedInstall]:
-    """Two specs can match one install."""
+    """Add a number to each install name that repeats, as when two specs match one install."""
     seen: dict[str, int] = {}
     named = []
     for install in installs:

@@ -1,4 +1,4 @@
-"""Which matrix applies, where the config has none."""
+"""Choose the matrix to expand: the config's, or a default."""
 
 import msgspec
 
@@ -9,7 +9,7 @@ from benchenv.plan.cells import Cells, Selection, plan_cells
 
 
 def default_matrix(catalog: Catalog) -> Matrix:
-    """The three suites on every current generation, with every accelerator."""
+    """The default matrix: every suite but the canary, on every default toolchain, with every accelerator."""
     return Matrix(
         suites=tuple(name for name, suite in catalog.suites.items() if not suite.bundled),
         toolchains=tuple(label for label, toolchain in catalog.toolchains.items() if toolchain.default),
@@ -18,7 +18,7 @@ def default_matrix(catalog: Catalog) -> Matrix:
 
 
 def matrix_cells(config: Config, selection: Selection, catalog: Catalog) -> Cells:
-    """The cells that do not depend on this host. With nothing to go by, they are those of the default matrix."""
+    """The cells of a config, without probing this host. With no matrix, selection or installs, use the default."""
     if config.matrix or selection:
         return plan_cells(config.matrix or Matrix(suites=("canary",)), catalog, selection)
     if config.installs:

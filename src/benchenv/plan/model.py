@@ -43,7 +43,7 @@ class AddedRun(msgspec.Struct, frozen=True):
     benchmark: str
     #: The nodes to run on. With none, it gets the nodes that the plan's own runs get.
     hosts: Sequence[str] = ()
-    #: In place of the plan's options and ranks.
+    #: If given, `args` and `ranks` replace those of the plan.
     args: Sequence[str] | None = None
     ranks: int | None = None
 
@@ -69,7 +69,7 @@ class Plan:
     options: RunOptions
     #: A cell's runs are planned again from what its build really holds.
     runs: Mapping[str, list[RunSpec]] = field(default_factory=dict)
-    #: The results for easyconfigs that were given, by the name of the cell.
+    #: The results of checking the easyconfig files that the user gave, by the name of the cell.
     checked: Mapping[str, Checked] = field(default_factory=dict)
     #: None if the runs are on this host.
     cluster: Cluster | None = None
@@ -89,7 +89,7 @@ class Plan:
 
     @property
     def contents(self) -> dict[str, Contents]:
-        """By the name of the cell or install. Before it is built, a cell is taken to hold what it ought to."""
+        """The contents of each cell and install, by name. A cell is assumed to hold all its non-optional benchmarks."""
         cells = {cell.name: Contents.of_cell(cell) for cell in self.cells}
         return cells | {install.name: install.contents for install in self.existing}
 
@@ -99,7 +99,7 @@ class Plan:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What was asked for and does not apply."""
+        """Notes on the thresholds, fabric preset and tuner that were asked for and apply to no run."""
         unused = [name for name, value in (("fabric preset", self.fabric), ("tuner", self.options.tuner)) if value]
         return (
             *(not_judged(each.title) for each in self.set_aside),
@@ -164,11 +164,11 @@ class Plan:
 
     @property
     def expectations(self) -> SpeedLimits:
-        """The first release's name for `speed_limits`, as `on` is for `with_runs`."""
+        """An alias of `speed_limits`, kept for compatibility, as `on` is for `with_runs`."""
         return self.speed_limits
 
     def look_ahead(self) -> None:
-        """Kept for programs that call it. Installs are now examined when their runs begin, so it has nothing to do."""
+        """Do nothing. Kept for programs that call it: installs are examined when their runs begin."""
 
     def _on_hosts(self, hosts: Sequence[str]) -> "Plan":
         if self.cluster is None:
@@ -184,5 +184,5 @@ class Plan:
 
     @cached_property
     def _nodes_by_name(self) -> dict[str, list[ClusterNode]]:
-        """A node is listed once for each of its partitions."""
+        """The cluster's nodes by name. A node has one entry for each of its partitions."""
         return grouped((node.name, node) for node in (self.cluster.nodes if self.cluster else ()))

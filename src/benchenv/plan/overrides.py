@@ -1,4 +1,4 @@
-"""Lay the options of a request over its config file."""
+"""Apply the options of a request on top of its config file."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -83,7 +83,7 @@ def _type_of(model: type[Struct], key: str) -> Any:
 
 
 def _scalars(request: PlanRequest, model: type[Struct], keys: Sequence[str]) -> dict[str, Any]:
-    """The options that were given, each checked as the config's key of the same name is."""
+    """The values that the request gives for `keys`, each checked like the config key of the same name."""
     given = {key: value for key in keys if (value := getattr(request, key)) is not None}
     return {key: read_scalar(str(value), _type_of(model, key), option_name(key)) for key, value in given.items()}
 

@@ -12,13 +12,19 @@ DEFAULT_NODES = (1, 2)
 
 
 def local_resources(node: ClusterNode, accel: Accel, most_gpus: int | None) -> Resources:
-    """A host build may still start programs that use the GPUs, as a wrapper script does."""
+    """The resources of a run on this host.
+
+    A build with no accelerator gets the GPUs too, because it may be a wrapper script that starts GPU programs.
+    """
     gpus = sum(number for kind, number in node.gpus.items() if accel in (kind, "none"))
     return Resources(1, node.cpus, min(gpus, most_gpus or gpus))
 
 
 def partitions_for(accel: Accel, archs: Sequence[str], settings: Slurm, catalog: Catalog) -> list[str | None]:
-    """Those that `slurm.partitions` has for an install's architectures, or for any if they are not known."""
+    """The partitions that `slurm.partitions` gives for an install's GPU architectures, or else `slurm.partition`.
+
+    If the architectures are not known, every entry for the accelerator counts.
+    """
     mapped = [(catalog.architecture(typed), partition) for typed, partition in settings.partitions.items()]
     wanted = {name.rstrip("af") if name[0].isdigit() else name for name in archs}
     found = [name for arch, name in mapped if arch.accel == accel and (not wanted or arch.name in wanted)]
@@ -28,7 +34,7 @@ def partitions_for(accel: Accel, archs: Sequence[str], settings: Slurm, catalog:
 def cluster_resources(
     scheduler: str, cluster: Cluster, partition: str | None, settings: Slurm, options: RunOptions, gpu: bool
 ) -> list[Resources]:
-    """`gpu` says whether the runs can use GPUs."""
+    """The resources for each node count, or for each node with --each-node. `gpu` says whether runs can use GPUs."""
     partition = None if cluster.allocation else partition
     nodes = _candidates(cluster, partition, settings, gpu)
 

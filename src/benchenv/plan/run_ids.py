@@ -42,12 +42,12 @@ def file_stem(spec: RunSpec, options: RunOptions) -> str:
 
 
 def is_for_its_hosts(spec: RunSpec, options: RunOptions) -> bool:
-    """Whether its files are named for its hosts. Any other run keeps its files if it is resumed on other nodes."""
+    """Whether a run's file names hold its hosts. Any other run keeps its files if it is resumed on other nodes."""
     return bool(spec.resources.hosts) and (options.each_node or spec.round > 1)
 
 
 def libraries_file(spec: RunSpec, options: RunOptions) -> str:
-    """The runs of one program share it, if they have the same nodes and the same setting."""
+    """The name of the file that lists a program's libraries. Runs with the same nodes and setting share it."""
     nodes = _nodes_part(spec, is_for_its_hosts(spec, options))
     return plain_name(spec.benchmark.name, nodes, _setting_part(spec.setting), "libraries.txt")
 
@@ -67,7 +67,7 @@ def _name(spec: RunSpec, options: RunOptions, nodes: str) -> str:
 
 
 def _nodes_part(spec: RunSpec, by_name: bool) -> str:
-    """The partition and the hosts, or else their number."""
+    """The part of a name that says where a run is: the partition, then the hosts (`by_name`) or the node count."""
     resources = spec.resources
     if not resources.on_cluster:
         return ""
@@ -83,5 +83,5 @@ def _setting_part(setting: Mapping[str, str]) -> str:
 
 
 def _with_digest(text: str, value: object) -> str:
-    """Where a file name cannot hold all of a value, a digest keeps values apart."""
+    """Shorten `text` for a file name, and add a digest of `value` so that different values keep different names."""
     return f"{text[:70]}-{digest_of(value)[:8]}"

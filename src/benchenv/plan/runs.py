@@ -34,20 +34,20 @@ class RunSpec:
     expected: ExpectedOutput
     resources: Resources
     repeat: int = 1
-    #: Why it cannot run there.
+    #: Why the run cannot be made on these resources. Empty if it can.
     skip: str = ""
-    #: What tells it from other runs of its benchmark, such as where its buffers are.
+    #: What distinguishes the run from others of its benchmark, such as the buffer placement.
     variant: str = ""
-    #: The networks of which NCCL or RCCL must use one between nodes.
+    #: NCCL or RCCL must use one of these networks between nodes.
     transports: tuple[str, ...] = ()
     uses_gpus: bool = False
-    #: Its values of the sweep.
+    #: The values of the swept variables in this run.
     setting: Mapping[str, str] = field(default_factory=dict)
     #: The tuner plugin that it must use.
     tuner: str | None = None
     #: False for a run that is made only for NCCL's debug output: the tuner check and the network check.
     timed: bool = True
-    #: Of its install, as in `Contents`.
+    #: The install's suite version, and whether it uses Open MPI, as in `Contents`.
     version: str | None = None
     open_mpi: bool | None = None
     #: The known defects that its options or variables avoid.
@@ -63,12 +63,12 @@ class RunSpec:
 
     @property
     def place(self) -> Resources:
-        """The first release's name for `resources`."""
+        """An alias of `resources`, kept for compatibility."""
         return self.resources
 
     @property
     def request(self) -> ExpectedOutput:
-        """The first release's name for `expected`."""
+        """An alias of `expected`, kept for compatibility."""
         return self.expected
 
     @property
@@ -91,7 +91,7 @@ def plan_runs(contents: Contents, options: RunOptions, all_resources: Sequence[R
         network_checked = False
         for name in _chosen(contents, version, options):
             for spec in _specs(contents, version, name, options, resources):
-                # What needs several nodes is not missed on one, if another shape has them.
+                # Do not list a multi-node benchmark as skipped here if it runs on a larger node count.
                 if resources.nodes < spec.benchmark.family.min_hosts <= most_nodes:
                     continue
                 if not (spec.skip or network_checked) and _hides_network(spec, options.env):
@@ -112,12 +112,15 @@ def too_many_runs() -> InputError:
 
 
 def _repeats(spec: RunSpec, settings: Sequence[Mapping[str, str]], options: RunOptions) -> Iterator[RunSpec]:
-    """Settings take turns, every other round backwards, so that a drift of the machine favours none."""
+    """Yield a run for each repeat and sweep setting, after an untimed tuner check if one is needed.
+
+    Every other repeat takes the settings in reverse order, so that a drift in the machine's speed favours none.
+    """
     if len(settings) * options.repeat > MAX_RUNS:
         raise too_many_runs()
     tuner = options.tuner if spec.benchmark.family.gpu_per_rank else None
     if tuner and options.tuner_config and spec.suite.dialect == "nccl":
-        # The plugin says what it has read only along with a line for each operation, which would slow a timed run.
+        # The plugin logs the rules that it read only if it also logs each operation, which would slow a timed run.
         yield replace(_untimed(spec, "tuner check"), tuner=tuner)
     for repeat in range(1, options.repeat + 1):
         for setting in settings if repeat % 2 else reversed(settings):
@@ -136,7 +139,10 @@ def _untimed(spec: RunSpec, variant: str) -> RunSpec:
 
 
 def _hides_network(spec: RunSpec, env: Mapping[str, str]) -> str:
-    """benchenv reads the network from NCCL's INFO lines of the subsystem INIT, in files that it names itself."""
+    """The variable in `env` that keeps NCCL from showing its network, as NAME=VALUE, or else "".
+
+    benchenv reads the network from NCCL's INFO lines of the subsystem INIT, in files that it names itself.
+    """
     if spec.nodes == 1 or not spec.benchmark.family.gpu_per_rank:
         return ""
     subsystems = env.get("NCCL_DEBUG_SUBSYS", "INIT").upper()
@@ -169,7 +175,7 @@ def _specs(contents: Contents, version: str, name: str, options: RunOptions, res
             skip = resources.skip or NO_GPU
         else:
             needed_gpus = processes * expected.gpus_per_process if family.gpu_per_rank and gpu_build else 0
-            skip = _misfit(family, options.ranks, processes, resources, needed_gpus)
+            skip = _skip_reason(family, options.ranks, processes, resources, needed_gpus)
         yield RunSpec(
             suite,
             benchmark,
@@ -210,7 +216,7 @@ def _arguments(
     for placement in default_placements(family, accel):
         build = partial(default_args, suite.profiles[options.profile], family, accel, placement, gpus)
         dropping: list[Defect] = []
-        # A run that has moved to host buffers may be able to validate there.
+        # Drop device buffers first: with host buffers, validation may work and need not be dropped.
         for feature in ("device buffers", "validation"):
             dropping += [each for each in defects(build(_dropped(dropping))) if each.drop == feature]
         args = build(_dropped(dropping))
@@ -228,7 +234,7 @@ def benchmark_names(typed: Sequence[str], catalog: Catalog) -> tuple[str, ...]:
 
 
 def require_benchmarks(typed: Sequence[str], available: Sequence[Contents]) -> None:
-    """A benchmark that was asked for by name must be in something that is tested."""
+    """Raise an error if a benchmark that was asked for by name is in none of the cells and installs."""
     present = [name for contents in available for name in contents.binaries]
     for name in typed:
         if name.strip().lower() not in present:
@@ -270,7 +276,10 @@ def _nodes(family: Family, resources: Resources) -> int:
 
 
 def _processes(family: Family, asked: int | None, resources: Resources, each: int) -> int:
-    """Every node gets the same number. `each` is that which its GPUs suggest."""
+    """The number of processes to launch, rounded to fill the nodes evenly and to suit the benchmark.
+
+    `each` is the number per node that the GPUs suggest, or 0. It applies if no number was `asked` for.
+    """
     nodes = _nodes(family, resources)
     if family.ranks == "two":
         return 2
@@ -280,7 +289,10 @@ def _processes(family: Family, asked: int | None, resources: Resources, each: in
     return 1 << (number.bit_length() - 1) if family.ranks == "power-of-two" else number
 
 
-def _misfit(family: Family, asked_ranks: int | None, processes: int, resources: Resources, needed_gpus: int) -> str:
+def _skip_reason(
+    family: Family, asked_ranks: int | None, processes: int, resources: Resources, needed_gpus: int
+) -> str:
+    """Why a benchmark cannot run on these resources, or "" if it can."""
     nodes = _nodes(family, resources)
     owner = "this host has" if not resources.on_cluster else "the job has"
     if family.min_hosts > nodes:

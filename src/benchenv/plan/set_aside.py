@@ -1,4 +1,4 @@
-"""Tell a threshold that an option has left out from one that could never have had a run."""
+"""Tell a threshold whose runs were left out by a command-line option from one that can never match a run."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,8 @@ from benchenv.plan.resources import DEFAULT_NODES
 from benchenv.plan.run_ids import planned_run
 from benchenv.plan.runs import plan_runs
 
-# The keys of a threshold that each option can leave without a run. `suite` is a benchmark that no install has.
+# For each option, the threshold keys that it can leave with no matching run. The key `suite` stands for a benchmark
+# that no selected install has.
 _NARROWING = {
     **dict.fromkeys(("suite", "accel", "prefix", "module", "spec", "image", "files"), ("suite", "install", "buffers")),
     **dict.fromkeys(("version", "toolchain", "manager"), ("install",)),
@@ -37,7 +38,10 @@ def _locations(config: Config) -> set[object]:
 
 
 def require_reachable(plan: Plan, written: RunOptions) -> None:
-    """`written` are the config's options, before the command line changed them."""
+    """Raise an error if a threshold that was set aside names an unknown partition or an impossible rank count.
+
+    `written` are the config's run options, before the command line changed them.
+    """
     partitions = dict.fromkeys(node.partition for node in plan.cluster.nodes) if plan.cluster else {}
     for threshold in plan.set_aside:
         place = place_of(threshold.benchmark).rpartition(".")[0]
@@ -55,7 +59,10 @@ def require_reachable(plan: Plan, written: RunOptions) -> None:
 
 
 def _possible_ranks(threshold: Threshold, plan: Plan, written: RunOptions) -> Iterator[int]:
-    """Of its runs on nodes like those of the plan, at each node count that the threshold or the config asks for."""
+    """Yield the rank counts that the threshold's runs can have on nodes like those of the plan.
+
+    The node count is the threshold's own, or else each one that the config or the command line asks for.
+    """
     counts = [threshold.nodes] if threshold.nodes else {*(written.nodes or DEFAULT_NODES), *plan.options.nodes}
     contents = plan.contents
     for name, specs in plan.runs.items():

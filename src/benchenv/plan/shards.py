@@ -1,4 +1,4 @@
-"""The part of a plan that one invocation takes on."""
+"""Select the part of a plan that one invocation runs, with --cell and --shard."""
 
 import fnmatch
 import re
@@ -18,7 +18,10 @@ _THRESHOLD_FIELDS = (
 
 
 def selection_names(installs: Sequence[InstallEntry]) -> list[str]:
-    """Names that come from the config alone, because an install may exist only where it is to run."""
+    """The name by which --cell selects each install.
+
+    It comes from the config alone, because an install may exist only on the machine where it is to run.
+    """
     seen: dict[str, int] = {}
     names = []
     for each in installs:
@@ -42,7 +45,7 @@ def read_shard(text: str) -> tuple[int, int]:
 
 
 def named(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
-    """Each pattern is a name, in any letter case, or has * in it. With none, all are taken."""
+    """The names that match any pattern, ignoring case. A pattern may hold `*`. With no patterns, all names."""
     by_fold = {name.casefold(): name for name in names}
     chosen: set[str] = set()
     for pattern in patterns:
@@ -55,7 +58,7 @@ def named(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
 
 
 def shard_of(names: Sequence[str], shard: tuple[int, int]) -> list[str]:
-    """Dealt out in the order of the plan, so that every shard gets some of each suite."""
+    """The names in one shard. They are dealt round-robin in plan order, so every shard gets some of each suite."""
     index, total = shard
     if index > len(names):
         cause = f"shard {index}/{total} is empty: the plan has {count(len(names), 'cell or install')}"
@@ -64,7 +67,7 @@ def shard_of(names: Sequence[str], shard: tuple[int, int]) -> list[str]:
 
 
 def share_of(names: Sequence[str], selection: Selection, config: Config) -> Share:
-    """A shard is one of those into which the cells that --cell names are divided."""
+    """The cells and installs that this invocation runs. --cell selects first, and --shard divides that selection."""
     own = named(names, selection.cells)
     planned = own if selection.shard else names
     own = shard_of(own, selection.shard) if selection.shard else own

@@ -64,7 +64,7 @@ def match_thresholds(
 
 
 def may_match_any(threshold: Threshold, installs: Mapping[str, InstallName | None], catalog: Catalog) -> bool:
-    """Whether its `install` fits one of the cells and installs, by name. Only an install has a label."""
+    """Whether a threshold's `install` can match any of these names. In `installs`, a cell has the value None."""
     part = threshold.install or ""
     return any(
         label.may_have(part, catalog.suites) if label else names_part(part, name) for name, label in installs.items()
@@ -72,7 +72,10 @@ def may_match_any(threshold: Threshold, installs: Mapping[str, InstallName | Non
 
 
 def require_known_installs(thresholds: Iterable[Threshold], *plans: tuple[Config, Selection]) -> None:
-    """An option can leave out only what a config has. Any other name is a mistake."""
+    """Raise an error if a threshold's `install` matches no cell or install in any of `plans`.
+
+    A command-line option can leave out only what the config has, so any other name is a mistake.
+    """
     for threshold in (each for each in thresholds if each.install):
         installs: dict[str, InstallName | None] = {}
         for config, selection in plans:

@@ -11,7 +11,10 @@ _FILES = ("Makefile", "canary.c", "device.cu", "device.h")
 
 @cache
 def canary_archive(top_folder: str) -> bytes:
-    """The same bytes on every machine. It is not compressed, because gzip's output depends on the zlib in use."""
+    """A tar archive of the canary's sources, with the same bytes on every machine.
+
+    It is not compressed, because gzip's output depends on the zlib in use.
+    """
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w", format=tarfile.USTAR_FORMAT) as archive:
         for name in _FILES:

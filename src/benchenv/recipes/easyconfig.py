@@ -65,7 +65,7 @@ def _literal(text: str) -> str:
 
 
 def _literals(items: Iterable[str], indent: int = 4) -> str:
-    """The lines inside a list of strings, filled up to the column limit."""
+    """Format strings as the lines inside a Python list, each filled up to the column limit."""
     lines = [""]
     for item in items:
         if lines[-1] and indent + len(lines[-1]) + len(_literal(item)) + 1 > _COLUMNS:

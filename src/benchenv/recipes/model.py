@@ -18,7 +18,7 @@ class Recipe:
     path: PurePosixPath
     text: str
     source_sha256: str
-    #: Files that lie beside it, by name.
+    #: Files to write in the recipe's own folder, by name.
     beside: Mapping[str, bytes] = field(default_factory=dict)
     #: Files that it needs elsewhere in the tree.
     others: Mapping[PurePosixPath, bytes] = field(default_factory=dict)
@@ -28,7 +28,7 @@ class Recipe:
         return sha256(self.text.encode())
 
     def location(self, out: Path) -> Path:
-        """Someone else's easyconfig is built where it lies, beside its patches."""
+        """The path of the recipe file. An easyconfig that the user gave stays where it is, beside its patches."""
         return self.cell.given.path if self.cell.given else out / FOLDERS[self.cell.manager] / self.path
 
     @property

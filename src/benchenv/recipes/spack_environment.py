@@ -11,9 +11,9 @@ from benchenv.recipes.spack_package import NAMESPACE, package_name
 
 ENVIRONMENT_FILE = "spack.yaml"
 
-#: Spack's name of the variant that holds the architectures, and of the toolkit and the collective library.
+#: For each accelerator, Spack's names of the architecture variant, the toolkit and the collective library.
 GPU_NAMES = {"cuda": ("cuda_arch", "cuda", "nccl"), "rocm": ("amdgpu_target", "hip", "rccl")}
-# By EasyBuild's names.
+# Spack's name for each MPI, by EasyBuild's name in lower case.
 MPIS = {
     "openmpi": "openmpi",
     "mpich": "mpich",
@@ -28,7 +28,10 @@ def spack_archs(archs: Iterable[str]) -> list[str]:
 
 
 def spec_of(cell: Cell, archs: Sequence[str] = (), external: Collection[str] = ()) -> str:
-    """`external` are the packages that Spack does not build. A host cell names no compiler and no library."""
+    """The Spack spec of a cell. The spec of a host cell names no compiler and no library.
+
+    `external` are the packages that Spack does not build.
+    """
     toolchain, suite = cell.toolchain, cell.suite
     gpu = ""
     if cell.accel != "none":
@@ -55,19 +58,20 @@ def spec_of(cell: Cell, archs: Sequence[str] = (), external: Collection[str] = (
 
 
 def environment(specs: Iterable[str], repo: str, externals: Sequence[External], **sections: Mapping[str, Any]) -> str:
-    """`repo` is the folder of benchenv's packages, and `sections` are more of Spack's configuration."""
+    """The text of a `spack.yaml`. `repo` is the folder of benchenv's packages. `sections` are more Spack config."""
     packages: dict[str, Any] = dict(sections.pop("packages", {}))
     for each in externals:
         entry: dict[str, Any] = {"spec": each.spec, "prefix": str(each.prefix)}
         entry |= {"extra_attributes": {"compilers": dict(each.compilers)}} if each.compilers else {}
-        # The doubled colon sets aside what other configuration files say about this package.
+        # The doubled colon overrides the externals that other configuration files give for this package.
         packages.setdefault(each.package, {}).setdefault("externals:", []).append(entry)
         packages[each.package]["buildable"] = False
     content = {
         "specs": list(specs),
-        # Unified, a CUDA and a ROCm cell would become one build. A reused root could be from an older recipe.
+        # With unify, a CUDA and a ROCm cell would become one build. Only dependencies are reused, because a reused root
+        # could be from an older recipe.
         "concretizer": {"unify": False, "reuse": "dependencies"},
-        # nccl-tests and rccl-tests have programs of the same names.
+        # No view, because nccl-tests and rccl-tests have programs of the same names.
         "view": False,
         "repos": {NAMESPACE: repo},
         **({"packages": packages} if packages else {}),

@@ -43,7 +43,7 @@ def render_package(cell: Cell) -> Recipe:
 
 
 def package_files(suite: Suite) -> dict[PurePosixPath, bytes]:
-    """The package with all that it needs to be a repository."""
+    """The files of a Spack repository with this suite: package.py, repo.yaml and any bundled source archive."""
     path = package_path(suite)
     files = {path: _text(suite).encode(), REPO / "repo.yaml": _REPO_FILE.encode()}
     if suite.bundled:
@@ -53,7 +53,7 @@ def package_files(suite: Suite) -> dict[PurePosixPath, bytes]:
 
 
 def _checksums(suite: Suite) -> dict[str, str]:
-    """The newest first, as Spack lists them."""
+    """The source checksum of each version, newest first, as Spack lists them."""
     if suite.bundled:
         return {suite.default_version: sha256(canary_archive(f"{package_name(suite)}-{suite.default_version}"))}
     return {version: suite.releases[version].sha256 for version in sorted(suite.releases, key=Version, reverse=True)}
@@ -87,7 +87,7 @@ def _text(suite: Suite) -> str:
 
 
 def _programs(suite: Suite, versions: list[str], smoke_only: bool) -> dict[str, list[str]]:
-    """The files that an install must hold, by the condition under which it has them."""
+    """The files that an install must hold, grouped by the Spack condition (versions and variant) that builds them."""
     grouped: dict[str, list[str]] = {}
     for family in (each for each in suite.families if not each.optional):
         paths = [f"{family.folder}/{name}" for name in family.names if name in suite.smoke or not smoke_only]
@@ -99,21 +99,24 @@ def _programs(suite: Suite, versions: list[str], smoke_only: bool) -> dict[str, 
 
 
 def _versions(listed: list[str], known: list[str]) -> str:
-    """A range of the package's own versions, which `known` has with the newest first."""
+    """The Spack version constraint that selects `listed`. `known` are all the package's versions, newest first."""
     places = sorted(known.index(version) for version in listed)
     if len(places) == len(known):
         return ""
     if len(places) == 1 or places != list(range(places[0], places[-1] + 1)):
         return "@" + ",".join(f"={known[place]}" for place in reversed(places))
     low, high = known[places[-1]], known[places[0]]
-    # In Spack, :7.5 takes in 7.5.1.
+    # In Spack, the range :7.5 includes 7.5.1. List the versions if the range would include too many.
     if any(each.startswith((f"{high}.", f"{high}-")) for each in known[: places[0]]):
         return "@" + ",".join(f"={known[place]}" for place in reversed(places))
     return f"@{low if places[-1] < len(known) - 1 else ''}:{high if places[0] else ''}"
 
 
 def _specs(suite: Suite, rule: Rule) -> Iterator[str]:
-    """The specs to which a rule applies. Spack numbers RCCL by ROCm's release, so a rule about it has none."""
+    """Yield the Spack specs to which a rule applies.
+
+    A rule about RCCL's version gives none, because Spack numbers RCCL by ROCm's release.
+    """
     versions = list(_checksums(suite))
     listed = [version for version in versions if within(version, rule.versions)]
     general = len(rule.accels) == 3 and not (rule.toolkits or rule.ccls)
@@ -130,7 +133,10 @@ def _specs(suite: Suite, rule: Rule) -> Iterator[str]:
 
 
 def spack_range(bounds: str) -> str:
-    """`>=12.4,<13` is `12.4:12`. Spack's bounds are inclusive, and an upper one takes in its patch releases."""
+    """Convert version bounds to a Spack range: `>=12.4,<13` gives `12.4:12`.
+
+    Spack's bounds are inclusive, and an upper bound includes its patch releases.
+    """
     low = high = ""
     for operator, number in re.findall(r"([<>=!]+)([\d.]+)", bounds):
         parts = [int(part) for part in number.split(".")]
@@ -144,7 +150,7 @@ def spack_range(bounds: str) -> str:
 
 
 def _call(words: Iterable[str], head: str, indent: int, brackets: str = "()") -> str:
-    """A call or a list as ruff formats it: on one line, with its items on one line, or with one on each."""
+    """Format a call or a list as ruff does: all on one line, the items on one line, or one item per line."""
     items, pad = list(words), " " * indent
     joined = ", ".join(items)
     if len(pad + head + joined) + 2 <= _COLUMNS:
@@ -155,7 +161,7 @@ def _call(words: Iterable[str], head: str, indent: int, brackets: str = "()") ->
 
 
 def _string(text: str) -> str:
-    """JSON's strings are Python's too, and hold nothing but ASCII."""
+    """A Python string literal in double quotes. A JSON string is valid Python, and is pure ASCII."""
     return json.dumps(str(text))
 
 

@@ -29,7 +29,10 @@ def files_of(recipes: Iterable[Recipe]) -> dict[PurePosixPath, bytes]:
 
 
 def easystack(recipes: Iterable[Recipe], *, extending: Path | None = None) -> Files:
-    """Builds the recipes with plain `eb`. It keeps the other entries of the easystack under `extending`."""
+    """An easystack file that builds the recipes with plain `eb`.
+
+    If the output folder `extending` already has an easystack, its other entries are kept.
+    """
     entries = {}
     if extending and (earlier := extending / FOLDERS["easybuild"] / EASYSTACK).is_file():
         text = read_text(earlier, _MAX_BYTES)
@@ -43,7 +46,7 @@ def easystack(recipes: Iterable[Recipe], *, extending: Path | None = None) -> Fi
 
 
 def stale_files(files: Files, out: Path, manager: Manager = "easybuild") -> list[Path]:
-    """What benchenv wrote under `out` earlier and would not write now."""
+    """The files that benchenv wrote under `out` earlier, and that are not in `files`."""
     names = sorted(set(_read_manifest(out / FOLDERS[manager] / _MANIFEST)) - set(map(str, files)))
     return [out / FOLDERS[manager] / name for name in names if (out / FOLDERS[manager] / name).is_file()]
 
@@ -93,7 +96,7 @@ def write_tree(files: Files, out: Path, manager: Manager = "easybuild", *, force
 
 
 def _read_manifest(path: Path) -> dict[str, str]:
-    """A damaged manifest vouches for no file, which errs on the side of keeping them."""
+    """The checksum of each generated file. A damaged manifest counts as empty, so files are kept as if edited."""
     try:
         return msgspec.json.decode(read_bytes(path, _MAX_BYTES), type=dict[str, str]) if path.is_file() else {}
     except msgspec.DecodeError:

@@ -15,7 +15,7 @@ _FAMILIES = ("gompi", "rompi", "iimpi", "gmpich")
 
 
 def derive_toolchain(label: str, tree: Tree, catalog: Catalog, source: str, cuda: str | None = None) -> Toolchain:
-    """`cuda` chooses among several CUDA stacks of one generation."""
+    """Build the catalog entry of the toolchain `label`. `cuda` chooses among several CUDA stacks of one generation."""
     family = label.strip().replace("-", "/").partition("/")[0].lower()
     names = [family] if tree.all_of(family) else _FAMILIES
     nodes = {str(node.spec): node for name in names for node in tree.all_of(name) if node.easyblock == "Toolchain"}
@@ -43,7 +43,11 @@ def derive_toolchain(label: str, tree: Tree, catalog: Catalog, source: str, cuda
 
 
 def _cuda(tree: Tree, toolchain: ToolchainId, gcccore: str, wanted: str | None) -> Cuda | None:
-    """UCC-CUDA fixes the one NCCL and UCX-CUDA that can be loaded with it. Before UCC, follow upstream's OSU."""
+    """The CUDA stack of a toolchain, or None if the tree has none.
+
+    UCC-CUDA fixes the one NCCL and UCX-CUDA that can be loaded with it. For generations before UCC, the versions come
+    from upstream's OSU easyconfig.
+    """
     users = tree.all_of("UCC-CUDA", f"-GCCcore-{gcccore}-") or tree.all_of(
         "OSU-Micro-Benchmarks", "-{}-{}-".format(*toolchain)
     )

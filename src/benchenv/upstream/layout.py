@@ -1,4 +1,4 @@
-"""Where easyconfigs lie. Nothing here reads one, so EasyBuild is not imported."""
+"""Find easyconfig files in a tree. Nothing here parses one, so EasyBuild is not imported."""
 
 import sys
 from collections.abc import Iterable
@@ -28,7 +28,7 @@ def installed_tree() -> Path:
 
 
 def tree_top(folder: Path) -> Path:
-    """Accepts a tree, or a checkout of easybuild-easyconfigs that holds one."""
+    """The absolute path of the easyconfigs tree. `folder` is the tree, or a checkout of easybuild-easyconfigs."""
     top = folder / "easybuild/easyconfigs" if (folder / "easybuild/easyconfigs").is_dir() else folder
     if not any(top.glob("*.eb")) and not any(top.glob("*/*.eb")) and not any(top.glob("*/*/*.eb")):
         raise InputError("this folder holds no easyconfigs", place=str(folder))
@@ -41,7 +41,7 @@ def folders_of(name: str, roots: Iterable[Path]) -> list[Path]:
 
 
 def easyconfigs_of(name: str, roots: Iterable[Path]) -> list[Path]:
-    """A file name that is in several trees counts once, in the first."""
+    """The easyconfig files of a program. If several trees have the same file name, the first tree wins."""
     found: dict[str, Path] = {}
     for folder in folders_of(name, roots):
         for path in sorted(folder.glob("*.eb")):

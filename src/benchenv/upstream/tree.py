@@ -53,7 +53,7 @@ class TreeEntry:
     moduleclass: str | None
     dependencies: tuple[Spec, ...]
     build_dependencies: tuple[Spec, ...]
-    #: Alternatives that it is built against in turn, so they do not conflict with each other.
+    #: Dependencies of an easyconfig that is built several times, as with multi_deps. They cannot conflict.
     alternatives: tuple[Spec, ...]
 
 
@@ -93,7 +93,7 @@ class Tree:
         return node.dependencies if node else ()
 
     def needs(self, node: TreeEntry, *, to_build: bool = False) -> list[Spec]:
-        """Its toolchain and dependencies, or with `to_build` those that it needs only while it is built."""
+        """An easyconfig's toolchain and run-time dependencies, or with `to_build` its build dependencies only."""
         if (node, to_build) not in self._edges:
             toolchain = node.spec.toolchain or SYSTEM
             listed = (*node.build_dependencies, *node.alternatives) if to_build else node.dependencies
@@ -102,7 +102,10 @@ class Tree:
         return self._edges[node, to_build]
 
     def walk(self, specs: Iterable[Spec], *, building: bool = False) -> Iterator[tuple[Spec, Spec]]:
-        """All that these load, or with `building` all it takes to build them, each with the one that leads to it."""
+        """Yield `specs` and all their direct and indirect dependencies, each with the one of `specs` that needs it.
+
+        With `building`, build dependencies are followed too.
+        """
         queue = [(spec, spec) for spec in dict.fromkeys(specs)]
         seen = {spec for spec, _ in queue}
         for spec, origin in queue:
@@ -125,7 +128,10 @@ class Tree:
         return self._hierarchies[toolchain]
 
     def _version_in(self, toolchain: ToolchainId, name: str) -> str | None:
-        """Which version of a subtoolchain a toolchain's parts, or their parts, are or are built with."""
+        """The version of the subtoolchain `name` that a toolchain uses.
+
+        It is looked for in the toolchain's dependencies and then in theirs, as a dependency or as the toolchain of one.
+        """
         parts = [spec._replace(toolchain=spec.toolchain or SYSTEM) for spec in self.parts(toolchain)]
         below = (spec for part in parts if (found := self.find(part)) for spec in found.dependencies)
         for specs in (parts, below):
@@ -151,7 +157,7 @@ def constants() -> dict[str, Any]:
 
 
 def usual_names(values: Mapping[str, T]) -> dict[str, T]:
-    """Many parameters have a second spelling, such as version_suffix."""
+    """Rename alternative spellings of easyconfig parameters to the usual ones: version_suffix to versionsuffix."""
     return {ALTERNATIVE_EASYCONFIG_PARAMETERS.get(name, name): value for name, value in values.items()}
 
 
