@@ -1,6 +1,6 @@
 """Run the README's example on the real OSU, and put its output in the README and its HTML report in docs/report.png.
 
-Run it after ci/test, which installs OSU, Lmod and Chromium. The output is unchanged, but that paths start at the checkout.
+Run it after ci/test, which installs OSU, Lmod and Chromium. Paths in the output are made relative to the checkout.
 """
 
 import os

@@ -14,7 +14,7 @@ DEFAULT_TOLERANCE = 0.05
 _NUMBER = r"(\d{1,18}(?:\.\d{0,18})?|\.\d{1,18})"
 _SIZE = re.compile(rf"{_NUMBER} *(?:([KMGT])i?)?B?", re.IGNORECASE | re.ASCII)
 #: nccl-tests rounds each size down to whole blocks of this many bytes for every rank.
-BLOCK_BYTES = 16
+ALIGNMENT_BYTES = 16
 _UNITS = (
     {"B/s": 1.0, "kB/s": 1e3, "MB/s": 1e6, "GB/s": 1e9, "TB/s": 1e12, "Mb/s": 1e6 / 8, "Gb/s": 1e9 / 8},
     {"ns": 1e-3, "us": 1.0, "\u00b5s": 1.0, "\u03bcs": 1.0, "ms": 1e3, "s": 1e6},
@@ -37,7 +37,7 @@ class Sizes(Struct, frozen=True):
         if self == Sizes():
             return list(sizes)
         known = [size for size in sizes if size is not None]
-        floor = max(self.low - BLOCK_BYTES * ranks, self.low // 2)
+        floor = max(self.low - ALIGNMENT_BYTES * ranks, self.low // 2)
         rounded = [] if self.low in known else [size for size in known if floor < size < self.low]
         low = max(rounded, default=self.low)
         return [size for size in known if low <= size and (self.high is None or size <= self.high)]

@@ -44,11 +44,10 @@ def unbuildable(spack: Spack) -> set[str]:
     return {name for name, each in packages.items() if each.get("externals") and not each.get("buildable", buildable)}
 
 
-def write_scope(folder: Path, repo: Path, sections: Mapping[str, Any]) -> Path:
-    """Write a configuration scope for `spack -C`, and return its folder."""
+def write_scope(folder: Path, repo: Path, sections: Mapping[str, Any]) -> None:
+    """Write a configuration scope for `spack -C`."""
     for name, section in {"repos": {NAMESPACE: str(repo)}, **sections}.items():
         write_atomically(folder / f"{name.rstrip(':')}.yaml", as_yaml({name: section}))
-    return folder
 
 
 def mirror_path(suite: Suite, version: str) -> Path:

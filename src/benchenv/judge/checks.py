@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from benchenv.base.names import count
-from benchenv.base.quantities import BLOCK_BYTES
+from benchenv.base.quantities import ALIGNMENT_BYTES
 from benchenv.catalog.values import within
 from benchenv.judge.silent_failures import reduction, unusable
 from benchenv.parse import Log
@@ -125,7 +125,7 @@ def _least_printed(spec: RunSpec, size: int) -> int:
         return size
     if rounding == "square" and size < _LARGEST_ELEMENT * spec.ranks**2 // 2:
         return 0
-    return size - BLOCK_BYTES * spec.ranks * (2 if rounding == "twice" else 1) + 1
+    return size - ALIGNMENT_BYTES * spec.ranks * (2 if rounding == "twice" else 1) + 1
 
 
 def _validation(spec: RunSpec, log: Log) -> CheckResult | None:

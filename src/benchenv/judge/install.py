@@ -9,6 +9,9 @@ from benchenv.base.ldd import Libraries
 from benchenv.judge.checks import CheckResult, failed, passed, unconfirmed
 from benchenv.record.model import Gpu
 
+# The file names of the MPI library, by the kind of mpiexec that starts it.
+_MPI_LIBRARIES = {"openmpi": r"\.so\.[248]0\b", "hydra": r"\.so\.12\b|libmpich"}
+
 
 class Inspection(Struct, frozen=True):
     libraries: Libraries = Libraries()
@@ -26,7 +29,7 @@ def check_libraries(seen: Inspection) -> CheckResult | None:
     if libraries.missing:
         return failed(f"the loader finds no {', '.join(libraries.missing)}", "shared-library-missing")
     mpi = libraries.loaded.get("mpi", "")
-    family = "openmpi" if re.search(r"\.so\.40\b", mpi) else "hydra" if re.search(r"\.so\.12\b|libmpich", mpi) else ""
+    family = next((name for name, pattern in _MPI_LIBRARIES.items() if re.search(pattern, mpi)), "")
     if family and seen.flavour and family != seen.flavour:
         return failed(f"{seen.launcher} is of another MPI than {mpi}", "launcher-pmi-mismatch")
     loaded = [f"{role} {path}" for role, path in libraries.loaded.items() if role in ("mpi", "nccl", "rccl")]

@@ -3,7 +3,7 @@
 import re
 from statistics import fmean
 
-from benchenv.base.quantities import BLOCK_BYTES
+from benchenv.base.quantities import ALIGNMENT_BYTES
 from benchenv.catalog.metrics import IN_PLACE, find_metric
 from benchenv.parse.draft import Draft
 from benchenv.parse.lines import NCCL_ROW, Line
@@ -209,7 +209,7 @@ class NcclReader(Reader):
         size, last = row.size or 0, (draft.rows[-1].size or 0) if draft.rows else None
         if sizes := announced_sizes(draft.settings):
             due = sizes[len(draft.rows) % len(sizes)]
-            if size == due or (due - BLOCK_BYTES * (draft.ranks or 1) < size < due and size not in sizes):
+            if size == due or (due - ALIGNMENT_BYTES * (draft.ranks or 1) < size < due and size not in sizes):
                 return LATER if draft.interleaved and len(draft.rows) >= len(sizes) else NEXT
         elif last is None or size == 2 * last:
             return NEXT

@@ -1,4 +1,4 @@
-"""Name the installs of a config for the record. A name must not depend on which installs one invocation selects."""
+"""Name the installs of a config for the record. A name must not depend on which installs one call selects."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

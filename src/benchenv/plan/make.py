@@ -115,7 +115,7 @@ def _with_thresholds(
 ) -> tuple[Plan, list[str]]:
     """Keep in the plan the thresholds that match one of its runs, and set the rest aside.
 
-    Also return the titles of those that can match only `others`, the campaign's cells and installs that this invocation
+    Also return the titles of those that can match only `others`, the campaign's cells and installs that this call
     does not run.
     """
     thresholds = plan.speed_limits.thresholds

@@ -1,4 +1,4 @@
-"""Select the part of a plan that one invocation runs, with --cell and --shard."""
+"""Select the part of a plan that one call runs, with --cell and --shard."""
 
 import fnmatch
 import re
@@ -67,7 +67,7 @@ def shard_of(names: Sequence[str], shard: tuple[int, int]) -> list[str]:
 
 
 def share_of(names: Sequence[str], selection: Selection, config: Config) -> Share:
-    """The cells and installs that this invocation runs. --cell selects first, and --shard divides that selection."""
+    """The cells and installs that this call runs. --cell selects first, and --shard divides that selection."""
     own = named(names, selection.cells)
     planned = own if selection.shard else names
     own = shard_of(own, selection.shard) if selection.shard else own

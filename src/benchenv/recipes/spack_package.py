@@ -88,14 +88,14 @@ def _text(suite: Suite) -> str:
 
 def _programs(suite: Suite, versions: list[str], smoke_only: bool) -> dict[str, list[str]]:
     """The files that an install must hold, grouped by the Spack condition (versions and variant) that builds them."""
-    grouped: dict[str, list[str]] = {}
+    by_condition: dict[str, list[str]] = {}
     for family in (each for each in suite.families if not each.optional):
         paths = [f"{family.folder}/{name}" for name in family.names if name in suite.smoke or not smoke_only]
         listed = [version for version in versions if within(version, family.versions)]
         accels = [""] if set(suite.accels) <= set(family.accels) else [f"+{accel}" for accel in family.accels]
         for accel in accels if paths and listed else ():
-            grouped.setdefault(f"{_versions(listed, versions)} {accel}".strip(), []).extend(paths)
-    return {condition: sorted(paths) for condition, paths in grouped.items()}
+            by_condition.setdefault(f"{_versions(listed, versions)} {accel}".strip(), []).extend(paths)
+    return {condition: sorted(paths) for condition, paths in by_condition.items()}
 
 
 def _versions(listed: list[str], known: list[str]) -> str:

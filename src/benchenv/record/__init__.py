@@ -1,1 +1,1 @@
-"""The record: everything that one invocation did and saw, and the verdict that follows from it."""
+"""The record: everything that one campaign did and saw, and the verdict that follows from it."""

@@ -375,7 +375,7 @@ class Part(Struct, frozen=True):
 
 
 class Record(Struct, frozen=True):
-    """One invocation. `finished` is null while it runs, and stays null if it was interrupted."""
+    """One campaign. `finished` is null while it runs, and stays null if it was interrupted."""
 
     schema: int
     benchenv: str

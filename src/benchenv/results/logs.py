@@ -83,7 +83,7 @@ def _files(folder: Path) -> tuple[list[Path], list[InputError]]:
     files: list[Path] = []
     errors: list[OSError] = []
     for parent, folders, names in walk(folder, errors.append):
-        # `previous` beside a record holds the results of earlier invocations.
+        # `previous` beside a record holds the results of earlier campaigns.
         folders[:] = [name for name in folders if name != "previous" or RECORD_FILE not in names]
         files += filter(may_be_log, (parent / name for name in names))
         if len(files) > MAX_FILES:

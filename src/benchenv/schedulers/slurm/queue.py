@@ -143,8 +143,11 @@ class Queue:
                 self._withdraw(job, "queue-timeout", detail)
 
     def _withdraw(self, job: BatchJob, cause: str, detail: str) -> None:
-        with suppress(ToolError):
+        try:
             self.commands.cancel(job.state.name if job.state else "")
+        except ToolError as error:
+            self._say(f"{detail}. Cancelling it has failed, and will be tried again: {error.cause}")
+        else:
             self._end(job, JobEnding("CANCELLED", cause, detail))
 
     def _end(self, job: BatchJob, ending: JobEnding) -> None:
