@@ -61,6 +61,7 @@ def test_the_manuals_slurm_settings_are_valid():
     assert benchenv.load_config(write(Path("benchenv.yaml"), blocks("docs/slurm.md", "yaml")[0])).slurm.account == "hpc"
 
 
+@pytest.mark.slow
 def test_the_manuals_python_example(mpiexec):
     code = blocks("docs/python.md", "python")[0]
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "canary_mpi passed\nPASSED\n"

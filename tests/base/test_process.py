@@ -38,6 +38,7 @@ def test_both_streams_reach_the_log(tmp_path):
     ],
     ids=["child", "daemon", "no-environment", "own-session-and-no-environment", "deaf"],
 )
+@pytest.mark.slow
 def test_the_time_limit_ends_every_process(tmp_path, start):
     outcome = run(f"{start}; sleep 300", tmp_path / "log", timeout=1)
     assert outcome.stopped_by == "time limit"

@@ -206,6 +206,7 @@ def test_our_own_files_pass(cli):
     assert " 0 failed" in cli("check", ROOT / "easyconfigs").expect(0).stdout
 
 
+@pytest.mark.slow
 def test_upstreams_files_pass_with_advice(cli):
     tree = installed_tree()
     others = sorted(tree.glob("?/*/*.eb"))[::150]

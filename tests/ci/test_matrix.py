@@ -41,6 +41,7 @@ def test_each_job_selects_its_own_cell_on_its_kind_of_runner(cli):
         assert [cell["cell"] for cell in planned["cells"]] == [job["cell"]]
 
 
+@pytest.mark.slow
 def test_a_large_matrix_is_packed_into_shards(cli):
     versions = list(
         yaml.load((ROOT / "src/benchenv/catalog/data/suites/osu-micro-benchmarks.yaml").read_text(), yaml.BaseLoader)[
@@ -135,6 +136,7 @@ def test_a_change_in_the_overlay_or_in_a_committed_recipe(cli, changed):
     assert changed(edit(recipe, "moduleclass", "# edited\nmoduleclass")) == ["7.5.1-gompi-2025b"]
 
 
+@pytest.mark.slow
 def test_a_change_deep_in_the_dependencies(changed):
     write(
         Path("benchenv.yaml"),

@@ -97,6 +97,7 @@ SPLICE = st.tuples(
 
 @settings(max_examples=400)
 @given(st.sampled_from(SEEDS), st.lists(SPLICE, max_size=4), st.sampled_from(["text", "json", "csv"]))
+@pytest.mark.slow
 def test_no_bytes_cause_a_traceback(cli, data, splices, form):
     for at, length, new in splices:
         data = data[:at] + new + data[at + length :]

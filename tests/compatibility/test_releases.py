@@ -16,6 +16,8 @@ from benchenv import load_config, load_record
 from benchenv.record.baseline import load_baseline
 from benchenv.record.lock import load_lock
 
+pytestmark = pytest.mark.slow
+
 ARGS = ("--args", "-m 1:8")
 
 

@@ -23,6 +23,7 @@ NCCL = spec("all_reduce_perf", "-b 8 -e 32 -f 2", "nccl-tests", "cuda", GPU_HOST
 KERNEL = "__global__ void k(int *a) { *a = 1; }\nint main() { k<<<1, 1>>>(0); }\n"
 
 
+@pytest.mark.slow
 def test_cuda_targets_leave_out_what_only_the_link_step_adds():
     home = require(find_stack("cuda", Site(), os.environ).homes.get("CUDA_HOME"), "nvcc")
     nvcc = [home / "bin/nvcc", f"-L{home}/lib", "-cudart=none"]
@@ -32,6 +33,7 @@ def test_cuda_targets_leave_out_what_only_the_link_step_adds():
     assert read_program(Path("k.o")).device_code == read_program(Path("k")).device_code == ("8.0", "9.0", "9.0+PTX")
 
 
+@pytest.mark.slow
 def test_hip_targets(monkeypatch):
     require(shutil.which("hipcc"), "hipcc")
     monkeypatch.setenv("HIP_PLATFORM", "amd")
@@ -64,6 +66,22 @@ def test_a_library_that_only_the_launcher_finds_is_a_warning():
     seen = Inspection(Libraries(missing=("libmpi.so.40",)))
     judgement = judge_run(spec("osu_latency", "-m 1:8 -c"), parse_log(osu()), 0, None, seen)
     assert (judgement.status, judgement.findings[0].severity) == ("passed", "warning")
+
+
+@pytest.mark.parametrize(
+    ("library", "own"),
+    [
+        ("libmpi.so.20", "openmpi"),
+        ("libmpi.so.40.30.4", "openmpi"),
+        ("libmpi.so.80", "openmpi"),
+        ("libmpi.so.12", "hydra"),
+    ],
+)
+@pytest.mark.parametrize("flavour", ["openmpi", "hydra"])
+def test_a_launcher_of_another_mpi_is_named(library, own, flavour):
+    seen = Inspection(Libraries(loaded={"mpi": f"/opt/lib/{library}"}), flavour=flavour)
+    judgement = judge_run(spec("osu_latency", "-m 1:8 -c"), parse_log(osu()), 0, None, seen)
+    assert [each.cause for each in judgement.findings] == ([] if flavour == own else ["launcher-pmi-mismatch"])
 
 
 def test_every_missing_library_is_named(cli, mpiexec):

@@ -9,6 +9,7 @@ from support.logs import judge
 from support.programs import INSTALLS, OSU_INSTALLS, captures
 
 from benchenv import diagnose, parse_log
+from benchenv.judge import judge_run
 
 # Programs whose output has the same layout, wording and kind of value, so that nothing can tell one from the other.
 TWINS = [
@@ -63,6 +64,7 @@ def test_each_passes_as_a_run(install, known_version):
 
 
 @installs
+@pytest.mark.slow
 def test_each_fails_without_any_one_row(install):
     for each in healthy(install):
         if each.is_json:
@@ -76,6 +78,7 @@ def test_each_fails_without_any_one_row(install):
 
 @installs
 @pytest.mark.parametrize("value", ["-nan", "inf", "-5.00"])
+@pytest.mark.slow
 def test_each_fails_with_any_value_of_its_last_row_spoiled(install, value):
     for each in (each for each in healthy(install) if each.benchmark not in ("osu_hello", "osu_init")):
         if each.is_json:
@@ -89,6 +92,7 @@ def test_each_fails_with_any_value_of_its_last_row_spoiled(install, value):
 
 
 @installs
+@pytest.mark.slow
 def test_each_fails_with_its_validation_spoiled(install):
     harms = {
         r"(?m)\b(Pass)$": ["Fail", ""],
@@ -109,16 +113,20 @@ def test_each_fails_with_its_validation_spoiled(install):
 
 
 @installs
+@pytest.mark.slow
 def test_each_fails_with_the_output_of_any_other_program(install):
     # The first capture of each program: those of one suite have the same sizes, so only the program differs.
     firsts = list({each.benchmark: each for each in reversed(healthy(install))}.values())
+    logs = {each.benchmark: parse_log(each.output) for each in firsts}
     for each in firsts:
-        others = [other for other in firsts if other is not each and {each.benchmark, other.benchmark} not in TWINS]
-        assert passing(each, [other.output for other in others]) == []
+        spec = each.spec()
+        others = [name for name in logs if name != each.benchmark and {each.benchmark, name} not in TWINS]
+        assert [name for name in others if judge_run(spec, logs[name], 0, None).status != "failed"] == [], each
 
 
 @pytest.mark.parametrize("install", OSU_INSTALLS)
 @pytest.mark.parametrize("place", ["nowhere", "after the first row", "before the datatype"])
+@pytest.mark.slow
 def test_a_missing_or_moved_heading_loses_nothing(install, place):
     for each in captures(install):
         heading = re.search(r"(?m)^(# Size|# Avg Lat|#? +Overall\().*\n", each.output)

@@ -57,6 +57,7 @@ def test_too_many_rows_are_refused_before_most_are_parsed(monkeypatch):
 
 
 @pytest.mark.usefixtures("small_limits")
+@pytest.mark.slow
 def test_other_lines_with_numbers_do_not_count_as_rows():
     for rows in range(1000, 1100, 7):
         log = read(osu(range(1, rows + 1)) + "epoch 7: loss 0.25 after 1.50 s\n" * 5000)

@@ -18,6 +18,8 @@ from benchenv import load_record
 from benchenv.record.model import Finding
 from benchenv.record.store import save_record
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '"></title></style></svg><img src=x onerror=alert(1)><script>alert(1)</script>$\\frac{$&amp;'
 
 

@@ -32,6 +32,7 @@ def test_slingshot_against_its_disabled_twin(cli):
     assert "\nSAME" in cli("compare", good, good).expect(0).stdout
 
 
+@pytest.mark.slow
 def test_the_error_rates():
     verdicts = runpy.run_path(ROOT / "ci/simulate.py")["verdicts"]
     assert verdicts(1000, slowed=0)["slower"] <= 0.01
