@@ -27,7 +27,7 @@ def commands(command, path="benchenv"):
 def parameters(name, function):
     listed = inspect.signature(function).parameters.values()
     required = [each.name for each in listed if each.default is each.empty and each.kind is not each.VAR_POSITIONAL]
-    yield from (f"{name} needs at most {number} arguments" for number in range(len(required), 10))
+    yield from (f"{name} needs at most {number} arguments" for number in range(len(required), 20))
     for position, each in enumerate(listed):
         if each.kind in (each.POSITIONAL_OR_KEYWORD, each.VAR_POSITIONAL):
             yield f"{name}: argument {position} is {each.name}"
@@ -47,8 +47,7 @@ def names():
         yield name
         if inspect.isclass(value := getattr(benchenv, name)):
             yield from attributes(name, value)
-        # A Plan comes from make_plan. Its constructor takes types that are not exported.
-        if callable(value) and name != "Plan":
+        if callable(value):
             yield from parameters(name, value)
         if inspect.isfunction(value):
             result = typing.get_type_hints(value)["return"]

@@ -50,7 +50,8 @@ def read_text(path: Path, limit: int) -> str:
 
 def make_dir(path: Path) -> None:
     with explained("create this folder", path):
-        path.mkdir(parents=True, exist_ok=True)
+        if not path.is_dir():
+            path.mkdir(parents=True, exist_ok=True)
 
 
 def write_atomically(path: Path, content: str | bytes, *, executable: bool = False, durable: bool = False) -> None:

@@ -120,7 +120,7 @@ class Builds:
         def run(script: Path, env: Mapping[str, str]) -> Outcome | Finding:
             """Run a build script as a job. A build that never ran gives a warning; one whose job failed, an error."""
             job, events = build_job_of(plan, script, env, self.out), list[Event]()
-            job.steps[0].file(".result").unlink(missing_ok=True)
+            job.steps[0].result_file.unlink(missing_ok=True)
             follow_jobs(plan.scheduler, [job], journal, counter, events.append)
             if result := job.steps[0].result():
                 if result.exit_status is not None and not result.cause:

@@ -39,7 +39,7 @@ class FileJudge:
     out: Path
     causes: Causes
     _reports: dict[Path, list[NodeReport]] = field(default_factory=dict)
-    _libraries: dict[Path, Libraries] = field(default_factory=dict)
+    _libraries: dict[Path | None, Libraries] = field(default_factory=dict)
 
     def node_reports(self, file: Path) -> list[NodeReport]:
         """Parse a job's file of node reports. The runs of a job share it, so the last file read is cached."""
@@ -93,10 +93,9 @@ class FileJudge:
 
     def _inspection(self, launch: Launch, reports: list[NodeReport]) -> Inspection:
         install, launcher, file = launch.install, launch.launcher, launch.step.libraries_file
-        libraries = Libraries()
-        if file and file.exists():
-            libraries = self._libraries.get(file) or _libraries(file, install.container is None)
-            self._libraries = {file: libraries}
+        if file and file not in self._libraries and file.exists():
+            self._libraries[file] = _libraries(file, install.container is None)
+        libraries = self._libraries.get(file, Libraries())
         binary = install.binaries.get(launch.spec.benchmark.name)
         program = read_program(binary, if_gpu=True) if binary else None
         gpus = [gpu for each in reports for gpu in each.node.gpus if program and gpu.accel == program.accel]

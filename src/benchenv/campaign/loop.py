@@ -68,7 +68,7 @@ def run_plan(
         if not options.resume:
             move_earlier_results(out)
         if options.command != "build":
-            saved = resume.with_limits(saved, plan.speed_limits, earlier)
+            saved = resume.with_limits(saved, plan.expectations, earlier)
         saved = replace(saved, open_ended=True) if next_round else saved
         save_resume_file(out, saved)
 

@@ -40,7 +40,7 @@ class Signature(Struct, frozen=True):
     echo: bool = False
 
 
-class Cause(Struct, frozen=True):
+class Cause(Struct, frozen=True, cache_hash=True):
     name: Word
     meaning: str = ""
     remedy: str = ""

@@ -21,6 +21,7 @@ _BUFFERS = re.compile(r"# (Send Buffer|Rank 0 Memory) on [^(]*\((\w+)\) and .* o
 # Lines before a table that identify its program where the title does not. Each rank of osu_xccl_* prints one, and so
 # does rank 0 of the neighbourhood collectives.
 _PRELUDE = re.compile(r"#\s*Using (?P<xccl>[NR]CCL)$|(?P<neighbor>Dimensions size)")
+_FRACTION = re.compile(r"\.\d|nan|inf")
 _WINDOWS = re.compile(r"#(\s+\d{1,9})+")
 _MATRICES = {"# Uni-directional Bandwidth (MB/sec)": "bandwidth", "# Message Rate Profile": "message_rate"}
 _VALID = {"Pass": True, "passed": True, "Fail": False, "failed": False, "FAILED": False, "skipped": None}
@@ -96,10 +97,10 @@ class OsuReader(Reader):
         if "size" not in columns and len(words) == len(columns) - 1 and line.whole:
             # osu_barrier prints a Validation heading and no value under it.
             columns = [name for name in columns if name != "validation"]
-        blank = [name for name in columns if re.match(r"p\d+_", name)]
-        if draft.benchmark == "osu_multi_lat" and len(words) == len(columns) - len(blank) and line.whole:
+        if draft.benchmark == "osu_multi_lat" and line.whole:
             # It prints the headings of -z and no values under them.
-            words += ["N/A"] * len(blank)
+            blank = ["N/A" for name in columns if re.match(r"p\d+_", name)]
+            words += blank if len(words) + len(blank) == len(columns) else []
         cells = dict(zip(columns, words, strict=True))
         size = read_size(cells.pop("size")) if "size" in cells else None
         validation = cells.pop("validation", "skipped")
@@ -154,11 +155,12 @@ class OsuReader(Reader):
 
     def _infer_columns(self, line: Line) -> None:
         """Give a table with a title and no heading the columns that its first row shows."""
-        draft, words = self.draft, line.text.split()
+        draft = self.draft
         if draft is None or draft.columns or draft.closed or draft.damaged or not (draft.title and line.whole):
             return
         if self.starts_row(line):  # of another run that prints at the same time
             return
+        words = line.text.split()
         sized, validated = words[0].isdigit(), words[-1] in _VALID
         values = words[sized : len(words) - validated]
         if values and all(map(is_value, values)) and re.fullmatch(r"-?(\d+\.\d\d+|nan|inf)", values[0]):
@@ -241,9 +243,10 @@ def _corrected(draft: Draft, columns: dict[str, str]) -> dict[str, str]:
 
 
 def _next_size(draft: Draft) -> int | None:
-    sizes = [row.size or 0 for row in draft.rows[-2:]]
-    factor = sizes[1] // sizes[0] if len(sizes) == 2 and sizes[0] else 2
-    return max(1, sizes[-1] * max(2, factor)) if sizes else None
+    if not (rows := draft.rows):
+        return None
+    last, before = rows[-1].size or 0, rows[-2].size if len(rows) > 1 else None
+    return last * max(2, last // before if before else 2) or 1
 
 
 def _looks_whole(draft: Draft, words: list[str]) -> bool:
@@ -252,10 +255,13 @@ def _looks_whole(draft: Draft, words: list[str]) -> bool:
     Every row has a number with decimals. A row that was cut short before a newline has too few decimals in its last
     number.
     """
-    above = draft.last_row.split()[-1] if draft.rows else ""
-    decimals, usual = (len(word.partition(".")[2]) for word in (words[-1], above))
-    short = words[-1][-1] in ".0123456789" and decimals < min(2, usual)
-    return not short and any(re.search(r"\.\d|nan|inf", word) for word in words)
+    usual = _decimals(draft.last_row.split()[-1]) if draft.rows else 0
+    short = words[-1][-1] in ".0123456789" and _decimals(words[-1]) < min(2, usual)
+    return not short and bool(_FRACTION.search(" ".join(words)))
+
+
+def _decimals(word: str) -> int:
+    return len(word.partition(".")[2])
 
 
 def _ends_whole(draft: Draft, line: Line) -> bool:
@@ -264,8 +270,8 @@ def _ends_whole(draft: Draft, line: Line) -> bool:
     if line.text[-1].isspace() or not is_value(last):
         return True
     above = draft.last_row.split() if draft.rows else []
-    decimals = {len(word.partition(".")[2]) for word in [*others, *above] if "." in word}
+    decimals = {_decimals(word) for word in [*others, *above] if "." in word}
     if decimals and ("." in last or "." in "".join(above[-1:])):
-        return decimals == {len(last.partition(".")[2])}
+        return decimals == {_decimals(last)}
     aligned = "  " in line.text and len(line.text) == len(draft.last_row.rstrip())
-    return aligned and (len(last.partition(".")[2]) >= 2 or "." not in last)
+    return aligned and (_decimals(last) >= 2 or "." not in last)

@@ -198,15 +198,11 @@ class Reader(ABC):
     def _take(self, line: Line) -> bool:
         """Add the line as a row to the table that it fits, and return whether there was one."""
         found = self._fitting(line)
-        if (
-            found
-            and not self._mixed
-            and (found[0] is not self.draft or self.fit(*found) == NO)
-            and self._redistribute_rows()
-        ):
-            found = self._fitting(line)
-        if found and not self.repeats_sizes and not self._mixed and self.fit(*found) == NO:
-            found = None
+        if found and not self._mixed and (found[0] is not self.draft or self.fit(*found) == NO):
+            if self._redistribute_rows():
+                found = self._fitting(line)
+            elif not self.repeats_sizes and self.fit(*found) == NO:
+                found = None
         if found:
             draft, row = found
             self.found.add_row(self.chosen(draft), row)

@@ -80,13 +80,15 @@ def make_plan(
         for install in open_entry(each, config.site, catalog, env, srun)
     )
 
-    plan = Plan(config, catalog, host, env, scheduler, cells.cells, cells.excluded, tuple(existing), options)
+    plan = Plan(config, catalog, host, env, cells.cells, cells.excluded, tuple(existing), options)
     contents = list(plan.contents.values())
     if not is_part:
         require_benchmarks(config.run.benchmarks, contents)
     require_usable_args(options, contents)
     _require_tuner_rules(options)
-    plan = replace(plan, checked=checked, fabric=fabric, speed_limits=limits).with_runs(cluster)
+    plan = replace(plan, checked=checked, fabric=fabric, expectations=limits, given_scheduler=scheduler).with_runs(
+        cluster
+    )
     if options.tuner and not (plan.uses_ccl or is_part or {"benchmark", "suite"} & {*narrowed}):
         raise InputError("no run uses NCCL or RCCL, so none would load the tuner", place="--tuner (run.tuner)")
     plan, elsewhere = _with_thresholds(plan, narrowed, {name: labels.get(name) for name in names if name not in own})
@@ -118,15 +120,15 @@ def _with_thresholds(
     Also return the titles of those that can match only `others`, the campaign's cells and installs that this call
     does not run.
     """
-    thresholds = plan.speed_limits.thresholds
+    thresholds = plan.expectations.thresholds
     present = {name for contents in plan.contents.values() for name in contents.binaries}
     kept, unmatched = match_thresholds(thresholds, _first_runs(plan), narrowed, present)
     for threshold, error in unmatched.items():
         if not may_match_any(threshold, others, plan.catalog):
             raise error
     aside = tuple(each for each in thresholds if each not in kept)
-    limits = msgspec.structs.replace(plan.speed_limits, thresholds=tuple(kept))
-    return replace(plan, speed_limits=limits, set_aside=aside), [each.title for each in unmatched]
+    limits = msgspec.structs.replace(plan.expectations, thresholds=tuple(kept))
+    return replace(plan, expectations=limits, set_aside=aside), [each.title for each in unmatched]
 
 
 def _first_runs(plan: Plan) -> Iterator[tuple[Run, RunSpec]]:

@@ -32,6 +32,7 @@ from benchenv.plan.runs import (
 from benchenv.plan.thresholds import not_judged
 from benchenv.record.model import Excluded, Host, Share
 from benchenv.record.privacy import Redactor
+from benchenv.schedulers import choose_scheduler
 from benchenv.schedulers.protocol import Cluster, ClusterNode, Scheduler
 
 
@@ -62,7 +63,6 @@ class Plan:
     catalog: Catalog
     host: Host
     env: Mapping[str, str]
-    scheduler: Scheduler
     cells: tuple[Cell, ...]
     excluded: tuple[Excluded, ...]
     existing: tuple[LoadedInstall, ...]
@@ -74,10 +74,17 @@ class Plan:
     #: None if the runs are on this host.
     cluster: Cluster | None = None
     fabric: Fabric | None = None
-    speed_limits: SpeedLimits = field(default_factory=SpeedLimits)
+    #: The thresholds and the baseline.
+    expectations: SpeedLimits = field(default_factory=SpeedLimits)
+    share: Share | None = None
     #: The thresholds for runs that the command line has left out.
     set_aside: tuple[Threshold, ...] = ()
-    share: Share | None = None
+    #: By default the scheduler that the config asks for.
+    given_scheduler: Scheduler | None = None
+
+    @cached_property
+    def scheduler(self) -> Scheduler:
+        return self.given_scheduler or choose_scheduler(self.config, self.host, self.env)
 
     @cached_property
     def causes(self) -> Causes:
@@ -160,12 +167,8 @@ class Plan:
                 raise too_many_runs()
         return replace(plan, runs=runs)
 
+    #: An alias, kept for compatibility.
     on = with_runs
-
-    @property
-    def expectations(self) -> SpeedLimits:
-        """An alias of `speed_limits`, kept for compatibility, as `on` is for `with_runs`."""
-        return self.speed_limits
 
     def look_ahead(self) -> None:
         """Do nothing. Kept for programs that call it: installs are examined when their runs begin."""

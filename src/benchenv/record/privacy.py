@@ -46,4 +46,4 @@ class Redactor:
             text = text.replace(secret, HIDDEN)
         if "@" in text:
             text = _URL_USER.sub(f"{HIDDEN}@", text)
-        return _SECRET_OPTION.sub(rf"\1{HIDDEN}", text) if "=" in text or " " in text else text
+        return _SECRET_OPTION.sub(lambda found: found[1] + HIDDEN, text) if "=" in text or " " in text else text

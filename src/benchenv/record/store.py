@@ -41,16 +41,17 @@ def cleaned(entry: S, redact: Callable[[str], str]) -> S:
     """A copy with its free text redacted and made valid Unicode."""
 
     def visit(value: Any) -> Any:
-        if isinstance(value, str):
-            return redact(value).encode(errors="replace").decode() if value else value
         # A row without labels has only numbers, and a large record has millions of them.
-        if not value or isinstance(value, int | float) or (isinstance(value, Row) and not value.labels):
+        if isinstance(value, Row) and not value.labels:
             return value
+        if isinstance(value, str):
+            return redact(value).encode(errors="replace").decode()
         if isinstance(value, tuple):
             return tuple(map(visit, value))
         if isinstance(value, dict):
             return {key: visit(item) for key, item in value.items()}
         return cleaned(value, redact) if isinstance(value, msgspec.Struct) else value
 
-    changes = {name: visit(getattr(entry, name)) for name in entry.__struct_fields__ if name not in _VOCABULARY}
+    fields = msgspec.structs.asdict(entry)
+    changes = {name: visit(value) for name, value in fields.items() if value and name not in _VOCABULARY}
     return msgspec.structs.replace(entry, **changes)

@@ -10,7 +10,7 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def escaped(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", wording.one_line(text))
+    return _SPECIAL.sub(lambda found: f"\\{found[0]}", wording.one_line(text))
 
 
 def code(text: str) -> str:

@@ -5,6 +5,7 @@ A scheduler knows nothing of plans, records or verdicts. It runs commands, and l
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -124,19 +125,23 @@ class Step:
     def file(self, suffix: str) -> Path:
         return Path(f"{self.stem}{suffix}")
 
-    @property
+    @cached_property
     def log(self) -> Path:
         return self.file(".log")
 
+    @cached_property
+    def result_file(self) -> Path:
+        return self.file(".result")
+
     def result(self) -> StepResult | None:
-        file = self.file(".result")
+        file = self.result_file
         try:
             return msgspec.json.decode(read_bytes(file, 2**20), type=StepResult) if file.exists() else None
         except msgspec.DecodeError as error:
             return StepResult(None, cause="job-failed", detail=f"{file.name} cannot be read: {error}")
 
     def save_result(self, result: StepResult) -> None:
-        write_atomically(self.file(".result"), msgspec.json.encode(result))
+        write_atomically(self.result_file, msgspec.json.encode(result))
 
     def script(self, directives: Sequence[str] = ()) -> str:
         setup = [*self.environment.setup, *shell.exports(self.variables)]
