@@ -3,8 +3,6 @@ from .api import (
     CampaignRequest as CampaignRequest,
     dry_run as dry_run,
     execute as execute,
-    plan_cells_only as plan_cells_only,
-    plan_request as plan_request,
     run_campaign as run_campaign,
 )
 from .base.errors import BenchenvError as BenchenvError, InputError as InputError, ToolError as ToolError
@@ -38,6 +36,7 @@ from .contribute.easybuild import (
 from .judge import diagnose as diagnose
 from .parse import Log as Log, parse_log as parse_log
 from .plan.cells import Selection as Selection
+from .plan.from_request import plan_cells_only as plan_cells_only, plan_request as plan_request
 from .plan.make import make_plan as make_plan
 from .plan.model import AddedRun as AddedRun, Plan as Plan
 from .plan.overrides import resolve_request as resolve_request, written_config as written_config

@@ -8,20 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from benchenv.base.files import absolute, explained
-from benchenv.campaign.loop import run_plan
 from benchenv.campaign.options import CampaignOptions, NextRound, Progress
 from benchenv.campaign.resume import load_resume_file
-from benchenv.config import Config
-from benchenv.plan.cells import Selection
-from benchenv.plan.make import make_plan
+from benchenv.plan.from_request import plan_request
 from benchenv.plan.model import Plan
-from benchenv.plan.overrides import resolve_request, written_config
 from benchenv.plan.request import PlanRequest
-from benchenv.plan.set_aside import narrowed_keys, require_reachable
-from benchenv.plan.thresholds import require_known_installs
 from benchenv.record.lock import LOCK_FILE
 from benchenv.record.model import Command, Record
 
@@ -40,31 +32,16 @@ class CampaignRequest(PlanRequest, CampaignOptions):
     locked: bool = False
 
 
-def plan_request(request: PlanRequest, command: Command = "test") -> Plan:
-    """The plan that `command` would carry out for this request."""
-    written, (config, selection) = written_config(request), resolve_request(request, command)
-    if command == "build":
-        run = replace(config.run, benchmarks=(), tuner=None, tuner_config=None)
-        config = replace(config, thresholds=(), baseline=None, run=run)
-    plan = make_plan(config, selection, request.files, narrowed=narrowed_keys(request, written, config))
-    if plan.set_aside:
-        require_known_installs(plan.set_aside, (written, Selection()), (config, selection))
-        require_reachable(plan, written.run)
-    return plan
-
-
-def plan_cells_only(request: PlanRequest) -> Plan:
-    """A plan without the config's installs, run options and scheduler, for `write_lock` and `collect_sources`."""
-    config, selection = resolve_request(request, "build")
-    return make_plan(Config(matrix=config.matrix, site=config.site), selection, request.files)
-
-
 def run_campaign(
     request: CampaignRequest, *, progress: Progress | None = None, next_round: NextRound | None = None
 ) -> Record:
     """Do what `benchenv test`, `build` or `run` does. To resume, a request needs only `out` and `resume`."""
     with _completed(request) as whole:
         plan = plan_request(whole, whole.command)
+        # Examining an install while the loop is imported saves 100 ms.
+        plan.look_ahead()
+        from benchenv.campaign.loop import run_plan
+
         return run_plan(plan, whole, progress=progress, next_round=next_round, invocation=_invocation(whole))
 
 
@@ -94,6 +71,8 @@ def execute(
     lock: Path | None = None,
 ) -> Record:
     """`run_plan`, with the fields of CampaignOptions as arguments."""
+    from benchenv.campaign.loop import run_plan
+
     options = CampaignOptions(command, out, offline, robot, rebuild, check, allow_skips, detach, resume, lock)
     return run_plan(plan, options, progress=progress, invocation=invocation)
 

@@ -38,19 +38,21 @@ ProgramName = Annotated[str, "command"]
 #: A container image: a name in a registry, or a path.
 Image = Annotated[str, "image"]
 
-# YAML files under this folder ship with benchenv. They skip the depth check and the slow import that detects encodings.
-_OWN = Path(__file__).parents[1]
+# These folders hold benchenv's own YAML files: the package, and a checkout's toolchains. Their files skip the depth
+# check, and the import that detects encodings, which takes 80 ms.
+_OWN = {Path(__file__).parents[1], Path(__file__).parents[3] / "toolchains"}
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def load(path: Path, model: type[S], base: Path | None = None) -> S:
     """Load a YAML file into `model`. Relative paths in it start at `base`, or else at the file's folder."""
-    text = path.read_text("utf-8") if path.is_relative_to(_OWN) else read_text(path, MAX_BYTES)
+    own = not _OWN.isdisjoint(path.parents)
+    text = path.read_text("utf-8") if own else read_text(path, MAX_BYTES)
     # Text pasted from a web page has no-break spaces where YAML needs plain ones.
     if "\xa0" in text:
         text = re.sub(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda blanks: " " * len(blanks[0]), text)
-    root = _compose(text, path)
+    root = _compose(text, path, own)
     if root is None or _is_null(root):
         raise InputError("the file has no settings", place=str(path), fix="Fill it in, or remove it.")
     return typing.cast(S, _Reader(path, base or path.parent).read(root, model, ""))
@@ -77,10 +79,10 @@ def split_words(text: str, place: str) -> tuple[str, ...]:
         raise InputError(f"cannot split {text!r} into words: {str(error).lower()}", place=place) from None
 
 
-def _compose(text: str, path: Path) -> yaml.Node | None:
+def _compose(text: str, path: Path, own: bool) -> yaml.Node | None:
     try:
         depth = 0
-        for event in () if path.is_relative_to(_OWN) else yaml.parse(text, _LOADER):
+        for event in () if own else yaml.parse(text, _LOADER):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH:
                 raise InputError(f"nested deeper than the limit of {MAX_DEPTH} levels", place=str(path))

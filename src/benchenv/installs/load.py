@@ -1,10 +1,11 @@
 """Make an install ready to test: load it, find its binaries and its launcher."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
@@ -21,8 +22,18 @@ from benchenv.installs.fingerprint import take_fingerprint
 from benchenv.installs.modules import Loader, Modules, find_modules_tool
 from benchenv.installs.mpi import describe_mpi, find_launcher, with_mpi
 from benchenv.installs.spack_spec import find_spec
-from benchenv.record.model import Install
+from benchenv.record.model import Fingerprint, Install
 from benchenv.record.privacy import publishable
+
+T = TypeVar("T")
+
+
+def _in_background(work: Callable[..., T], *args: object) -> Future[T]:
+    """Begin `work` in a thread of its own. A shared pool would hang in a process that was forked from this one."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work, *args)
+    pool.shutdown(wait=False)
+    return future
 
 
 class LoadedEnvironment(Struct, frozen=True):
@@ -50,19 +61,33 @@ class LoadedInstall:
     container: Container | None = None
     #: The MPI of a cell that is not built yet.
     expected_mpi: str | None = None
+    #: The fingerprints that `look_ahead` has begun and `describe` has not used yet, by the tested benchmarks.
+    _begun: dict[tuple[str, ...], Future[Fingerprint]] = field(default_factory=dict, init=False, compare=False)
 
-    @cached_property
+    @property
     def mpi(self) -> str | None:
         """The name and version of the launcher's MPI."""
-        mpiexec = self.mpiexec
-        return describe_mpi(mpiexec, self.loaded.env) if mpiexec and mpiexec.is_file() else self.expected_mpi
+        return self._asked_mpi.result() if self._asked_mpi else self.expected_mpi
+
+    @cached_property
+    def _asked_mpi(self) -> Future[str | None] | None:
+        path = self.mpiexec
+        return _in_background(describe_mpi, path, self.loaded.env) if path and path.is_file() else None
 
     @property
     def _own(self) -> list[Path]:
         return [self.binaries[name] for name in self.contents.binaries if name in self.binaries]
 
+    def look_ahead(self, settings: Mapping[str, str], tested: tuple[str, ...]) -> None:
+        """Begin the slow parts of `describe`: the MPI's version and the checksums each take 50 ms or more."""
+        _ = self._asked_mpi
+        if not self.container and tested not in self._begun:
+            env = {**self.loaded.env, **settings}
+            self._begun[tested] = _in_background(take_fingerprint, self.location, self._own, env, tested)
+
     def describe(self, settings: Mapping[str, str], by_mpiexec: bool, tested: tuple[str, ...]) -> Install:
         """The install's entry in the record. `tested` are the benchmarks that are run."""
+        self.look_ahead(settings, tested)
         env = {**self.loaded.env, **settings}
         return Install(
             name=self.name,
@@ -77,7 +102,7 @@ class LoadedInstall:
             environment=dict.fromkeys(settings, "(not recorded)") | publishable(env),
             folders=tuple(dict.fromkeys(str(path.parent) for path in self._own)),
             setup=(*self.loaded.loading, *shell.exports(publishable(settings))),
-            fingerprint=None if self.container else take_fingerprint(self.location, self._own, env, tested),
+            fingerprint=None if self.container else self._begun.pop(tested).result(),
         )
 
 

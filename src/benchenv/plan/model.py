@@ -24,6 +24,7 @@ from benchenv.plan.runs import (
     MAX_RUNS,
     RunSpec,
     benchmark_names,
+    benchmarks_run,
     plan_runs,
     require_benchmarks,
     require_usable_args,
@@ -171,7 +172,9 @@ class Plan:
     on = with_runs
 
     def look_ahead(self) -> None:
-        """Do nothing. Kept for programs that call it: installs are examined when their runs begin."""
+        """Begin to examine the first existing install in the background, unless builds come before its runs."""
+        for install in () if self.cells else self.existing[:1]:
+            install.look_ahead(self.options.env, benchmarks_run(self.runs[install.name]))
 
     def _on_hosts(self, hosts: Sequence[str]) -> "Plan":
         if self.cluster is None:
