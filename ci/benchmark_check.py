@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchenv.build.eb import find_eb
+from benchenv.build.eb_command import find_eb
 from benchenv.config import Site
 from benchenv.upstream.layout import easyconfigs_of, installed_tree
 

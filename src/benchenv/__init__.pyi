@@ -51,9 +51,9 @@ from .reproduce.lock import write_lock as write_lock
 from .reproduce.sources import collect_sources as collect_sources
 from .reproduce.verify import verify as verify
 from .results.baseline import describe_change as describe_change, write_baseline as write_baseline
-from .results.combine import load_planned as load_planned, read_results as read_results
 from .results.compare import compare as compare
 from .results.logs import each_log as each_log, read_logs as read_logs
+from .results.report_input import load_planned as load_planned, read_results as read_results
 from .results.tune import Tuning as Tuning, tune as tune, write_tuner as write_tuner
 from .site.completion import known_names as known_names
 from .site.doctor import examine_site as examine_site

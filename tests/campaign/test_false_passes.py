@@ -14,7 +14,7 @@ from support import command, records, shared, write
 from support.logs import nccl, osu
 from support.measured import LATENCY, runs, saved, stand_in, usual
 
-from benchenv import load_record, write_baseline
+from benchenv import PlanRequest, execute, load_record, plan_request, write_baseline
 from benchenv.plan.host import probe_host
 from benchenv.record.model import Share
 from benchenv.record.series import summary
@@ -323,3 +323,12 @@ def test_baseline_warns_of_a_missing_shard(cli):
         write_baseline(["all"], Path("b.json"))
     saved("all/2", runs("b"), share=Share("x", ("a", "b"), ("b",), "2/2"))
     assert "Warning" not in cli("baseline", "all").expect(0).stderr
+
+
+def test_a_plan_that_runs_again_records_the_binary_as_it_is_then():
+    stand_in("osu", LATENCY)
+    plan = plan_request(PlanRequest(prefix="osu", mpiexec="./mpiexec", benchmark="osu_latency", args="-m 1:8"), "run")
+    plan.look_ahead()
+    first = execute(plan, OUT, "run").installs[0].fingerprint
+    stand_in("osu", f"true\n{LATENCY}")
+    assert execute(plan, OUT, "run").installs[0].fingerprint.binaries != first.binaries

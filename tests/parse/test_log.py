@@ -10,7 +10,7 @@ from support import shared
 from support.logs import INFO, content, nccl, nccl_json, osu, rccl_csv
 
 from benchenv import diagnose, parse_log
-from benchenv.parse import parse_stream, source
+from benchenv.parse import log_source, parse_stream
 
 LOGS = pytest.mark.parametrize("text", [osu(), nccl()], ids=["osu", "nccl"])
 
@@ -93,7 +93,7 @@ def test_the_reference_logs_can_be_dressed_too(dress):
 
 @LOGS
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, source.bz2.compress, source.lzma.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, log_source.bz2.compress, log_source.lzma.compress])
 def test_encodings_and_compression_change_nothing(text, encoding, pack):
     assert read(pack(text.replace("\n", "\r\n").encode(encoding))).tables == parse_log(text).tables
 
@@ -102,7 +102,7 @@ def test_encodings_and_compression_change_nothing(text, encoding, pack):
 def test_the_edges_of_blocks_change_nothing(monkeypatch, newline):
     text = nccl().replace("#  size", f"{INFO}Using network IB\n" * 5 + "#  size")
     for size in range(200, 260):
-        monkeypatch.setattr(source, "BLOCK_BYTES", size)
+        monkeypatch.setattr(log_source, "BLOCK_BYTES", size)
         assert read(text.replace("\n", newline).encode("utf-16")).tables == parse_log(text).tables
 
 

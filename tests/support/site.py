@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from benchenv import ToolError
-from benchenv.build.eb import find_eb
+from benchenv.build.eb_command import find_eb
 from benchenv.config import Site
 from support import STATE, require, write
 

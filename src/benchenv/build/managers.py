@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchenv.build.easybuild import EasyBuild
-from benchenv.build.eb import find_eb
+from benchenv.build.easybuild_builder import EasyBuild
+from benchenv.build.eb_command import find_eb
 from benchenv.build.protocol import PackageManager
 from benchenv.build.spack_builder import SpackBuilder
 from benchenv.catalog import Manager

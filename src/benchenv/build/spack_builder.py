@@ -24,7 +24,7 @@ from benchenv.build.protocol import (
     skipped,
     tools_missing,
 )
-from benchenv.build.stamp import SPACK_STAMP_FILE, Stamp, is_intact, lacking, read_stamp
+from benchenv.build.up_to_date import SPACK_STAMP_FILE, Stamp, is_intact, lacking, read_stamp
 from benchenv.catalog.cell import Cell
 from benchenv.config import External, Site
 from benchenv.installs.spack_command import Spack, SpackInstall

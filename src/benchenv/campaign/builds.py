@@ -50,7 +50,7 @@ class Builds:
         if not any(self._is_outdated(recipe) for recipe in self.recipes):
             write_recipes(self.recipes, self.out)
 
-    def announce(self, journal: Journal) -> None:
+    def record_as_planned(self, journal: Journal) -> None:
         for name, entry in self._entries.items():
             journal.set_build(self._earlier.get(name, entry))
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from benchenv.base.errors import BenchenvError
 from benchenv.base.files import absolute
-from benchenv.build.easybuild import EasyBuild
+from benchenv.build.easybuild_builder import EasyBuild
 from benchenv.build.managers import surveyed
 from benchenv.build.protocol import BuiltInstall
 from benchenv.campaign.options import CampaignOptions
@@ -21,7 +21,7 @@ from benchenv.plan.model import Plan
 from benchenv.record.lock import load_lock
 from benchenv.reproduce.lock import require_listed
 from benchenv.run.jobs import build_job_of, nodes_per_job, run_jobs_of
-from benchenv.run.launch import LaunchBuilder
+from benchenv.run.launch_builder import LaunchBuilder
 
 
 def dry_run_scripts(plan: Plan, options: CampaignOptions) -> list[str]:

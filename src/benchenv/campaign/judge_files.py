@@ -25,7 +25,7 @@ from benchenv.parse import Log, parse_log, parse_stream
 from benchenv.parse.nodes import NodeReport, parse_nodes
 from benchenv.plan.runs import RunSpec
 from benchenv.record.model import Finding, Run, Table
-from benchenv.run.launch import Launch
+from benchenv.run.launch_builder import Launch
 from benchenv.run.launchers import Mpiexec
 from benchenv.schedulers.protocol import Step, StepResult
 
@@ -66,12 +66,12 @@ class FileJudge:
         ran_on = sorted({task.node for task in log.tasks}) or named[: spec.nodes]
         reports = [each for each in reports if each.node.name in ran_on]
         telemetry = tuple(summarise(reports, result.started, result.ended)) if spec.uses_gpus and result.ended else ()
-        besides: list[Finding] = [self.causes[result.cause].finding(result.detail)] if result.cause else []
-        besides += telemetry_findings(telemetry, self.causes)
+        extra_findings: list[Finding] = [self.causes[result.cause].finding(result.detail)] if result.cause else []
+        extra_findings += telemetry_findings(telemetry, self.causes)
         if launch.notes:
-            besides.append(self.causes["fabric-setting-open"].finding("; ".join(launch.notes)))
+            extra_findings.append(self.causes["fabric-setting-open"].finding("; ".join(launch.notes)))
         seen = self._inspection(launch, reports)
-        judgement = judge_run(spec, log, result.exit_status, result.stopped or None, seen, besides)
+        judgement = judge_run(spec, log, result.exit_status, result.stopped or None, seen, extra_findings)
         return replace(
             run,
             state="judged",

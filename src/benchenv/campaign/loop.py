@@ -79,9 +79,9 @@ def run_plan(
         finished = False
         try:
             if builds:
-                builds.announce(journal)
+                builds.record_as_planned(journal)
             if runs:
-                runs.announce()
+                runs.record_as_planned()
                 journal.set_speed(resume.judge_by_all_limits(journal.record, saved, plan))
             journal.save()
             built = builds.check_and_build(journal, counter) if builds else {}

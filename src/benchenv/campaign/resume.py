@@ -72,7 +72,7 @@ def judge_by_all_limits(record: Record, saved: ResumeFile, plan: Plan) -> Record
     record = replace(record, speed=saved.missed, advice=())
     for limits in saved.limits or [SpeedLimits()]:
         record = judge_speed(record, limits, plan.config.site.overlay)
-    # Drop the gap that one call's baseline lacks a benchmark, if another call's baseline has that benchmark.
+    # A benchmark that is missing from one call's baseline is no gap if another call's baseline has it.
     judged = {(each.install, each.against, each.key, each.place) for each in record.speed if each.measured}
     gaps = [each for each in record.speed if each.against == "baseline" and not each.measured]
     filled = {each for each in gaps if (each.install, each.against, each.key, each.place) in judged}

@@ -22,7 +22,7 @@ from benchenv.plan.runs import RunSpec, benchmarks_run
 from benchenv.record.model import Finding, Run
 from benchenv.record.privacy import HIDDEN
 from benchenv.run.jobs import run_jobs_of
-from benchenv.run.launch import Launch, LaunchBuilder, copy_task_script
+from benchenv.run.launch_builder import Launch, LaunchBuilder, copy_task_script
 from benchenv.run.launchers import Mpiexec
 from benchenv.schedulers.protocol import (
     INTERRUPTED,
@@ -49,7 +49,7 @@ class Runs:
         #: The launches that have no verdict yet.
         self._open: dict[Step, Launch] = {}
 
-    def announce(self) -> None:
+    def record_as_planned(self) -> None:
         """List every planned run in the record, so that one that is never reached shows as not done."""
         for name, specs in self.plan.runs.items():
             self.journal.plan_runs(name, 1, [planned_run(name, spec, self.plan.options) for spec in specs])

@@ -101,6 +101,7 @@ class Suite(Struct, frozen=True):
 
     @property
     def bundled(self) -> bool:
+        """Whether its source ships with benchenv. Only the canary's does."""
         return self.url is None
 
     @property

@@ -1,4 +1,8 @@
-"""The `benchenv` command. To add a command, write a module of its name with a `command`, and list it in COMMANDS."""
+"""The `benchenv` command.
+
+To add a command, write a module of its name with a `command`, and list it in COMMANDS. It may call only the functions
+that benchenv/__init__.pyi exports. Then run ci/write_references.py.
+"""
 
 import atexit
 import gc

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchenv.base import process
 from benchenv.base.errors import InputError
-from benchenv.build.eb import find_eb
+from benchenv.build.eb_command import find_eb
 from benchenv.catalog import Catalog, load_catalog
 from benchenv.catalog.cell import Cell
 from benchenv.check import Checked, check_files

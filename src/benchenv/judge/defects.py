@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from benchenv.catalog.loader import shipped_suite
 from benchenv.catalog.programs import Defect
 from benchenv.parse import Log
-from benchenv.parse.osu_names import SUITE as OSU
+from benchenv.parse.osu_headings import SUITE as OSU
 from benchenv.plan.defects import Circumstances, possible_defects
 from benchenv.plan.runs import RunSpec
 from benchenv.record.model import Finding, Table

@@ -35,11 +35,11 @@ def judge_run(
     exit_status: int | None,
     stopped_by: str | None = None,
     seen: Inspection | None = None,
-    besides: Sequence[Finding] = (),
+    extra_findings: Sequence[Finding] = (),
 ) -> Judgement:
     """Apply every check to a run, and return its status with the findings.
 
-    `exit_status` is None if the run did not end by itself. `besides` are findings about its job and its GPUs.
+    `exit_status` is None if the run did not end by itself. `extra_findings` are about its job and its GPUs.
     """
     seen = seen or Inspection()
     spec = _with_printed_version(spec, log)
@@ -65,7 +65,7 @@ def judge_run(
     expected = "transport" in results and results["transport"].state == "passed"
     network = [each for each in network_findings(log, spec.nodes) if not (expected and each.cause == "socket-fallback")]
     findings = list(
-        rank_findings(log, [*besides, *_wrong_launcher(spec, log, seen), *failures, *doubts, *network], died)
+        rank_findings(log, [*extra_findings, *_wrong_launcher(spec, log, seen), *failures, *doubts, *network], died)
     )
 
     errors = [finding for finding in findings if finding.severity == "error"]
@@ -75,7 +75,7 @@ def judge_run(
         )
         if (
             finding not in failures
-            and not (finding in besides and exit_status is None)
+            and not (finding in extra_findings and exit_status is None)
             and (name not in results or results[name].state != "failed")
         ):
             results[name] = failed(finding.evidence, finding.cause)

@@ -16,7 +16,7 @@ from benchenv.parse import Log
 from benchenv.parse.debug import TCP_PROVIDERS, DebugFacts
 from benchenv.parse.log import PROGRAM, Context
 from benchenv.parse.nccl import is_check
-from benchenv.parse.osu_names import family_of
+from benchenv.parse.osu_headings import family_of
 from benchenv.parse.sweep import announced_sizes
 from benchenv.plan.expected_output import ExpectedOutput, expected_output
 from benchenv.record.model import Finding, Row, Severity, Table

@@ -2,9 +2,9 @@
 
 import re
 
-from benchenv.parse.draft import Draft
 from benchenv.parse.lines import Line
 from benchenv.parse.reader import NEXT, Reader
+from benchenv.parse.table_draft import Draft
 from benchenv.parse.values import is_value, read_size, read_value
 from benchenv.record.model import Placement, Row
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from benchenv.parse.draft import Draft
+from benchenv.parse.table_draft import Draft
 from benchenv.record.model import Row
 
 

@@ -13,25 +13,22 @@ from msgspec.structs import replace
 from benchenv.base.errors import InputError
 from benchenv.base.names import clip
 from benchenv.catalog.causes import Causes, Stage, load_causes
-from benchenv.parse import exports
+from benchenv.parse import json_and_csv
 from benchenv.parse.canary import CanaryReader
 from benchenv.parse.collectives import deduce_collective, possible_collectives
 from benchenv.parse.debug import DebugFacts
-from benchenv.parse.draft import Draft
-from benchenv.parse.limits import checked_ahead
 from benchenv.parse.lines import LONGEST_LINE, NCCL_ROW, Debug, Line, Splitter
+from benchenv.parse.log_source import LogSource, whole_lines
 from benchenv.parse.nccl import NcclReader
 from benchenv.parse.osu import OsuReader
 from benchenv.parse.reader import ParsedSoFar, Reader
 from benchenv.parse.signatures import LONGEST_EVIDENCE, Clue, matcher_of
-from benchenv.parse.source import LogSource, whole_lines
+from benchenv.parse.size_limits import checked_ahead
+from benchenv.parse.table_draft import Draft
 from benchenv.record.model import Finding, Network, Table
 
 _READERS: tuple[type[Reader], ...] = (NcclReader, OsuReader, CanaryReader)
-_MAY_OPEN = re.compile(
-    r"#|OSU |Size\s|Overall|Avg Lat|nThread|size\s|bytes\s|out-of-place|[nr]ccl-tests v|Collective"
-    r"|Dimensions size|rc+l-tests: V"
-)
+_MAY_BE_HEADER = re.compile("|".join(reader.header_start for reader in _READERS))
 _COMMAND = re.compile(
     r"(?:.*[ /:])?(?:mpirun|mpiexec|srun|aprun|jsrun|ibrun|mpirun_rsh|flux run)[. ].*\b(?:osu_\w+|\w+_perf)\b"
     r"|(?:[$+]+ |(?:\S+ )?\S+[$#%>] |(?=\.?/))(?:\w+=\S* |time |env )*(?:\S*/)?(?:osu_\w+|\w+_perf)(?: |$)"
@@ -146,7 +143,7 @@ class _Reading:
     def read(self, blocks: Iterator[bytes]) -> None:
         first = next(blocks, b"")
         blocks = chain([first], blocks)
-        if read_export := exports.reader_for(first[:2000]):
+        if read_export := json_and_csv.reader_for(first[:2000]):
             read_export(_whole_file(blocks), self.found)
             for message in self.found.messages:
                 self._match(message, None)
@@ -232,7 +229,7 @@ class _Reading:
         self._match(line, reader)
 
     def _table_line(self, line: Line, text: str, reader: Reader | None) -> Reader | None:
-        if _MAY_OPEN.match(text):
+        if _MAY_BE_HEADER.match(text):
             reader = self._reader_for(line, text, reader)
         elif ("osu_" in text or "_perf" in text) and _COMMAND.match(text):
             self._commands = [*self._commands[-1:], line]
@@ -338,6 +335,6 @@ def _whole_file(blocks: Iterable[bytes]) -> str:
     data = bytearray()
     for block in blocks:
         data += block
-        if len(data) > exports.MAX_BYTES:
-            raise InputError(f"a JSON or CSV file is limited to {exports.MAX_BYTES // 2**20} MiB")
+        if len(data) > json_and_csv.MAX_BYTES:
+            raise InputError(f"a JSON or CSV file is limited to {json_and_csv.MAX_BYTES // 2**20} MiB")
     return data.decode(errors="replace")

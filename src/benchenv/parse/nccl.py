@@ -5,10 +5,10 @@ from statistics import fmean
 
 from benchenv.base.quantities import ALIGNMENT_BYTES
 from benchenv.catalog.metrics import IN_PLACE, find_metric
-from benchenv.parse.draft import Draft
 from benchenv.parse.lines import NCCL_ROW, Line
 from benchenv.parse.reader import LATER, NEXT, NO, Reader
 from benchenv.parse.sweep import announced_sizes
+from benchenv.parse.table_draft import Draft
 from benchenv.parse.values import is_value, read_size, read_value
 from benchenv.record.model import Placement, Row
 
@@ -55,6 +55,7 @@ _RENAMED = {"bytes": "size", "N": "count", "op": "redop", "res": "error", "proto
 
 
 class NcclReader(Reader):
+    header_start = r"#|nThread|size\s|bytes\s|out-of-place|[nr]ccl-tests v|Collective|rc+l-tests: V"
     prints_pieces = repeats_sizes = True
 
     @staticmethod

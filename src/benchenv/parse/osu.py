@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from benchenv.parse.draft import Draft
 from benchenv.parse.lines import Line
-from benchenv.parse.osu_names import SUITE, benchmark_of, buffers_of, family_of, heading_for, read_heading
+from benchenv.parse.osu_headings import SUITE, benchmark_of, buffers_of, family_of, heading_for, read_heading
 from benchenv.parse.reader import LATER, NEXT, NO, ParsedSoFar, Reader
+from benchenv.parse.table_draft import Draft
 from benchenv.parse.values import is_value, read_size, read_value
 from benchenv.record.model import Row
 
@@ -32,6 +32,10 @@ _TITLE_STEP, _DATATYPE_STEP, _HEADING_STEP = range(3)
 
 
 class OsuReader(Reader):
+    """Add a new column to osu_headings.py, and its metric to catalog/data/metrics.yaml."""
+
+    header_start = r"#|OSU |Size\s|Overall|Avg Lat|Dimensions size"
+
     def __init__(self, found: ParsedSoFar) -> None:
         super().__init__(found)
         #: The name of the group in _PRELUDE that has matched since the last table began.

@@ -5,9 +5,9 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from benchenv.parse.draft import Draft
-from benchenv.parse.limits import require_within_limits
 from benchenv.parse.lines import Line
+from benchenv.parse.size_limits import require_within_limits
+from benchenv.parse.table_draft import Draft
 from benchenv.parse.values import is_value
 from benchenv.record.model import Row
 
@@ -49,8 +49,10 @@ class ParsedSoFar:
 
 
 class Reader(ABC):
-    """Reads one suite's output from one stream."""
+    """Reads one suite's output from one stream. List a new subclass in `_READERS` of log.py."""
 
+    #: A regular expression for the start of each line that can open a table. Only such lines reach `step_of`.
+    header_start = "#"
     #: Whether the suite prints a row in several pieces, so that whole lines of other output can come between them.
     prints_pieces = False
     #: Whether a size can come again in one table.

@@ -4,11 +4,11 @@ from msgspec.structs import replace
 
 from benchenv.config import Config
 from benchenv.plan.cells import Selection
+from benchenv.plan.filtered_thresholds import narrowed_keys, require_reachable
 from benchenv.plan.make import make_plan
 from benchenv.plan.model import Plan
 from benchenv.plan.overrides import resolve_request, written_config
 from benchenv.plan.request import PlanRequest
-from benchenv.plan.set_aside import narrowed_keys, require_reachable
 from benchenv.plan.thresholds import require_known_installs
 from benchenv.record.model import Command
 
@@ -19,7 +19,8 @@ def plan_request(request: PlanRequest, command: Command = "test") -> Plan:
     if command == "build":
         run = replace(config.run, benchmarks=(), tuner=None, tuner_config=None)
         config = replace(config, thresholds=(), baseline=None, run=run)
-    plan = make_plan(config, selection, request.files, narrowed=narrowed_keys(request, written, config))
+    narrowed = narrowed_keys(request, written, config)
+    plan = make_plan(config, selection, request.files, narrowed=narrowed, scheduler=request.scheduler)
     if plan.set_aside:
         require_known_installs(plan.set_aside, (written, Selection()), (config, selection))
         require_reachable(plan, written.run)

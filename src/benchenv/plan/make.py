@@ -17,7 +17,6 @@ from benchenv.config import Config, InstallEntry, RunOptions
 from benchenv.installs.load import LoadedInstall, open_entry
 from benchenv.installs.mpi import find_launcher
 from benchenv.plan.cells import Cells, Selection, plan_cells
-from benchenv.plan.defaults import found_installs, host_matrix
 from benchenv.plan.easyconfigs import given_cells
 from benchenv.plan.host import probe_host
 from benchenv.plan.install_names import InstallName, report_names
@@ -27,6 +26,7 @@ from benchenv.plan.run_ids import planned_run
 from benchenv.plan.runs import RunSpec, benchmark_names, require_benchmarks, require_usable_args
 from benchenv.plan.shards import selection_names, share_of
 from benchenv.plan.thresholds import match_thresholds, may_match_any, speed_limits_of
+from benchenv.plan.without_config import found_installs, host_matrix
 from benchenv.record.model import LOCAL, Host, Run
 from benchenv.schedulers import choose_scheduler
 
@@ -37,13 +37,15 @@ def make_plan(
     easyconfigs: Sequence[Path] = (),
     *,
     narrowed: Collection[str] = (),
+    scheduler: str | None = None,
 ) -> Plan:
     """Check the input, and work out the cells, the installs and their runs.
 
     With no matrix, no installs and no selection, this plans what the host can do without a download.
 
     `easyconfigs` take the place of the matrix. Reading them runs them as Python.
-    A threshold with no run is an error, unless the keys in which it differs from one are `narrowed`.
+    A threshold with no run is an error, unless its runs were filtered out: `narrowed` has the keys of such filters.
+    `scheduler` is a name such as `local` or `slurm`. By default the config decides.
     """
     config = config or Config()
     selection = selection if selection is not None else Selection()
@@ -57,8 +59,8 @@ def make_plan(
     if fabric and not options.transport:
         options = msgspec.structs.replace(options, transport=" or ".join(fabric.transport))
     limits = speed_limits_of(config, catalog)
-    scheduler = choose_scheduler(config, host, env)
-    cluster = None if scheduler.name == LOCAL else scheduler.list_nodes()
+    chosen = choose_scheduler(config, host, env, scheduler)
+    cluster = None if chosen.name == LOCAL else chosen.list_nodes()
 
     cells, installs, checked = _cells_and_installs(config, selection, easyconfigs, catalog, host)
     by_name = dict(zip(selection_names(installs), installs, strict=True))
@@ -72,7 +74,7 @@ def make_plan(
     # A launcher that is given by name alone may come with a toolchain's modules.
     if launcher and any("/" in launcher or cell.toolchain.is_host for cell in cells.cells):
         find_launcher(launcher, env)
-    srun = cluster is not None and options.launcher != "mpiexec"
+    srun = chosen.has_srun and options.launcher != "mpiexec"
     existing = _unique(
         replace(install, name=labels[name].name(*install.name.split("@", 1)))
         for name, each in by_name.items()
@@ -86,15 +88,15 @@ def make_plan(
         require_benchmarks(config.run.benchmarks, contents)
     require_usable_args(options, contents)
     _require_tuner_rules(options)
-    plan = replace(plan, checked=checked, fabric=fabric, expectations=limits, given_scheduler=scheduler).with_runs(
-        cluster
-    )
+    plan = replace(plan, checked=checked, fabric=fabric, expectations=limits, given_scheduler=chosen).with_runs(cluster)
     if options.tuner and not (plan.uses_ccl or is_part or {"benchmark", "suite"} & {*narrowed}):
         raise InputError("no run uses NCCL or RCCL, so none would load the tuner", place="--tuner (run.tuner)")
-    plan, elsewhere = _with_thresholds(plan, narrowed, {name: labels.get(name) for name in names if name not in own})
+    plan, unmatched = _with_thresholds(plan, narrowed, {name: labels.get(name) for name in names if name not in own})
     absent = [name for name in options.benchmarks if not any(name in each.binaries for each in contents)]
-    elsewhere = [*(f"the benchmark {name}" for name in absent), *elsewhere] if len(share.planned) == len(names) else []
-    return replace(plan, share=msgspec.structs.replace(share, elsewhere=tuple(elsewhere)))
+    left_to_other_shards = (*(f"the benchmark {name}" for name in absent), *unmatched)
+    if len(share.planned) == len(names):
+        share = msgspec.structs.replace(share, elsewhere=left_to_other_shards)
+    return replace(plan, share=share)
 
 
 def _cells_and_installs(

@@ -77,6 +77,7 @@ class Plan:
     fabric: Fabric | None = None
     #: The thresholds and the baseline.
     expectations: SpeedLimits = field(default_factory=SpeedLimits)
+    #: The part of the campaign that this shard or selection takes on.
     share: Share | None = None
     #: The thresholds for runs that the command line has left out.
     set_aside: tuple[Threshold, ...] = ()
@@ -116,7 +117,7 @@ class Plan:
 
     @property
     def can_use_srun(self) -> bool:
-        return self.cluster is not None and self.options.launcher != "mpiexec"
+        return self.scheduler.has_srun and self.options.launcher != "mpiexec"
 
     @property
     def redactor(self) -> Redactor:
@@ -168,7 +169,7 @@ class Plan:
                 raise too_many_runs()
         return replace(plan, runs=runs)
 
-    #: An alias, kept for compatibility.
+    #: The name under which `with_runs` was released.
     on = with_runs
 
     def look_ahead(self) -> None:

@@ -142,7 +142,8 @@ def _slurm(config: Config, request: PlanRequest, images: tuple[InstallEntry, ...
             raise InputError("Slurm's options, srun and several nodes cannot go with it", place="--scheduler local")
         return None
     by_pyxis = any(runtime_of(each) == "pyxis" for each in (*images, *config.installs) if each.image)
-    return Slurm(**asdict(settings) | changes) if changes or config.slurm or request.scheduler or by_pyxis else None
+    wanted = changes or config.slurm or request.scheduler == "slurm" or by_pyxis
+    return Slurm(**asdict(settings) | changes) if wanted else None
 
 
 def _images(request: PlanRequest, mpiexec: str | None, selection: Selection) -> tuple[InstallEntry, ...]:

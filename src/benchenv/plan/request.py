@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal, get_args
+from typing import get_args
 
 from benchenv.base.names import as_tuple
 
@@ -61,7 +61,7 @@ class PlanRequest:
     baseline: Path | None = None
     tolerance: str | None = None
 
-    scheduler: Literal["local", "slurm"] | None = None
+    scheduler: str | None = None
     partition: str | None = None
     account: str | None = None
     qos: str | None = None

@@ -37,18 +37,18 @@ def planned_run(install: str, spec: RunSpec, options: RunOptions) -> Run:
 
 
 def file_stem(spec: RunSpec, options: RunOptions) -> str:
-    name = _name(spec, options, _nodes_part(spec, is_for_its_hosts(spec, options)))
+    name = _name(spec, options, _nodes_part(spec, targets_named_hosts(spec, options)))
     return f"{name}.round{spec.round}" if spec.round > 1 else name
 
 
-def is_for_its_hosts(spec: RunSpec, options: RunOptions) -> bool:
+def targets_named_hosts(spec: RunSpec, options: RunOptions) -> bool:
     """Whether a run's file names hold its hosts. Any other run keeps its files if it is resumed on other nodes."""
     return bool(spec.resources.hosts) and (options.each_node or spec.round > 1)
 
 
 def libraries_file(spec: RunSpec, options: RunOptions) -> str:
     """The name of the file that lists a program's libraries. Runs with the same nodes and setting share it."""
-    nodes = _nodes_part(spec, is_for_its_hosts(spec, options))
+    nodes = _nodes_part(spec, targets_named_hosts(spec, options))
     return plain_name(spec.benchmark.name, nodes, _setting_part(spec.setting), "libraries.txt")
 
 

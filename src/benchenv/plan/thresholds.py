@@ -7,7 +7,7 @@ from benchenv.base.names import names_part, place_of, suggest, unknown
 from benchenv.base.quantities import Sizes, bound
 from benchenv.catalog import Catalog, load_catalog
 from benchenv.catalog.metrics import find_metric, metric_groups
-from benchenv.catalog.references import load_references
+from benchenv.catalog.published_figures import load_references
 from benchenv.config import Config, Threshold
 from benchenv.config.speed import SpeedLimits
 from benchenv.plan.cells import Selection

@@ -17,7 +17,7 @@ from benchenv.record.model import Advice, Record, Status
 from benchenv.record.series import Point
 from benchenv.record.verdict import WORST_FIRST, verdict, worst
 from benchenv.report import plots, wording
-from benchenv.report.charts import Chart, size_charts, trend_charts
+from benchenv.report.chart_data import Chart, size_charts, trend_charts
 from benchenv.report.installs import InstallResults, results_by_install
 
 _SUMMED = ("ecc_corrected", "ecc_uncorrected")

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from benchenv.base.quantities import figure, size_text
 from benchenv.record.model import Record
-from benchenv.report.charts import MAX_NAMED, Chart, ChartLine, size_charts, trend_charts
+from benchenv.report.chart_data import MAX_NAMED, Chart, ChartLine, size_charts, trend_charts
 from benchenv.report.wording import one_line
 
 #: The Okabe-Ito palette, which people with any colour vision can tell apart, with a darker yellow.

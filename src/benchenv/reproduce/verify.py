@@ -11,7 +11,7 @@ from benchenv.base.errors import BenchenvError, InputError
 from benchenv.base.files import write_atomically
 from benchenv.build.managers import Managers, surveyed
 from benchenv.build.protocol import BuiltInstall
-from benchenv.build.stamp import read_stamp, seal_file
+from benchenv.build.up_to_date import read_stamp, seal_file
 from benchenv.config import CellPattern, Config, Matrix, RunOptions
 from benchenv.installs.fingerprint import drifts, drifts_since_record, take_fingerprint
 from benchenv.plan.host import probe_host

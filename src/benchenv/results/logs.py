@@ -9,7 +9,7 @@ from benchenv.base.errors import InputError
 from benchenv.base.files import explained, walk
 from benchenv.catalog.causes import Causes, load_causes
 from benchenv.parse import Log, parse_stream
-from benchenv.parse.source import MAX_BYTES, NotALog, too_large
+from benchenv.parse.log_source import MAX_BYTES, NotALog, too_large
 from benchenv.record.store import RECORD_FILE
 
 STDIN = "-"

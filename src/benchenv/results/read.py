@@ -11,7 +11,7 @@ from benchenv.base.errors import InputError
 from benchenv.catalog.causes import load_causes
 from benchenv.judge import diagnose
 from benchenv.parse import Log
-from benchenv.parse.source import NotALog
+from benchenv.parse.log_source import NotALog
 from benchenv.record.baseline import Baseline, load_baseline
 from benchenv.record.model import SCHEMA, Check, Host, Record, Run
 from benchenv.record.privacy import Redactor

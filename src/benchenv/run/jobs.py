@@ -10,9 +10,9 @@ from benchenv.base.groups import grouped
 from benchenv.base.names import count, host_list
 from benchenv.config import RunOptions
 from benchenv.plan.model import Plan
-from benchenv.plan.run_ids import hosts_part, is_for_its_hosts
+from benchenv.plan.run_ids import hosts_part, targets_named_hosts
 from benchenv.record.privacy import is_secret
-from benchenv.run.launch import Launch
+from benchenv.run.launch_builder import Launch
 from benchenv.schedulers.protocol import JOBS_FOLDER, JobRequest, Resources, Step, StepEnvironment
 
 _BUILD_PREFIX = "build."
@@ -34,7 +34,7 @@ def run_jobs_of(plan: Plan, launches: Sequence[Launch], out: Path, nodes_each: i
     Interleaved installs of one suite share a job, so that they get the same nodes. The canary's jobs come first, and
     the other jobs on the same nodes wait for them.
     """
-    blocks = _blocks(launches, nodes_each)
+    blocks = _shared_job_resources(launches, nodes_each)
     groups: dict[tuple[str, Resources], list[Launch]] = {}
     for launch in launches:
         owner = launch.run.suite if _takes_turns(plan.options) else launch.run.install
@@ -43,7 +43,7 @@ def run_jobs_of(plan: Plan, launches: Sequence[Launch], out: Path, nodes_each: i
     canaries: dict[object, list[JobRequest]] = {}
     for (_, resources), group in groups.items():
         first, others = group[0], len({each.run.install for each in group}) - 1
-        by_name = is_for_its_hosts(first.spec, plan.options)
+        by_name = targets_named_hosts(first.spec, plan.options)
         nodes = host_list(resources.hosts) if by_name else count(resources.nodes, "node")
         label = f"{first.install.name} and {others} more" if others else first.install.name
         label += f" on {nodes} of {resources.partition}" if resources.partition else f" on {nodes}"
@@ -91,7 +91,7 @@ def _interleave(launches: Sequence[Launch], options: RunOptions) -> list[Launch]
     return [each for group in groups.values() for each in sorted(group, key=turn)]
 
 
-def _blocks(launches: Sequence[Launch], nodes_each: int) -> dict[Resources, Resources]:
+def _shared_job_resources(launches: Sequence[Launch], nodes_each: int) -> dict[Resources, Resources]:
     """Map the resources of each node that is tested on its own to those of the job it shares with similar nodes."""
     alike = grouped(
         (replace(single, hosts=()), single)

@@ -1,4 +1,8 @@
-"""The launchers, which start a run's ranks. To add one, implement `Launcher` and name it in `choose_launcher`."""
+"""The launchers, which start a run's ranks.
+
+To add one, implement `Launcher`, and return it from `choose_launcher`. Allow its name in `RunOptions.launcher` of
+config/model.py, and show it in the help of `--launcher` in cli/options.py.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,12 +11,11 @@ from typing import Protocol
 from msgspec import Struct
 
 from benchenv.base.srun import srun
-from benchenv.config import RunOptions, Site
 from benchenv.installs.elf import read_program
 from benchenv.installs.load import LoadedInstall
 from benchenv.installs.mpi import OPEN_MPI_LAUNCHERS, OPEN_MPI_LIBRARIES, launch_settings
+from benchenv.plan.model import Plan
 from benchenv.plan.runs import RunSpec
-from benchenv.schedulers.protocol import Cluster
 
 _CRAY = ("libmpi_cray", "libmpi_gnu", "libmpi_nvidia", "libmpi_amd", "libmpi_intel")
 
@@ -75,13 +78,12 @@ class Srun(Struct, frozen=True):
         return {}
 
 
-def choose_launcher(
-    install: LoadedInstall, options: RunOptions, site: Site, cluster: Cluster | None, shares_jobs: bool = False
-) -> Launcher:
+def choose_launcher(install: LoadedInstall, plan: Plan, shares_jobs: bool) -> Launcher:
+    options, site, cluster = plan.options, plan.config.site, plan.cluster
     pins_hosts = shares_jobs or bool(cluster and cluster.allocation)
     # A container has an MPI of its own, which srun can start and the host's mpiexec often cannot.
     wants_srun = options.launcher == "srun" or (options.launcher is None and (options.pmi or install.container))
-    if install.mpiexec and not (cluster and wants_srun):
+    if install.mpiexec and not (plan.can_use_srun and wants_srun):
         return Mpiexec(install.mpiexec, site.mpiexec_args, launcher_flavour(install), pins_hosts)
     return Srun(options.pmi or _pmi(install, cluster.pmi_types if cluster else ()), site.srun_args, pins_hosts)
 

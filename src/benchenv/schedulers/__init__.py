@@ -1,8 +1,13 @@
-"""The schedulers. To add one, implement `protocol.Scheduler` in a module here, and name it in SCHEDULERS."""
+"""The schedulers.
+
+To add one, implement `protocol.Scheduler` in a module here. Name it in SCHEDULERS, and among the choices of
+`--scheduler` in cli/options.py. If its jobs outlive benchenv, look for them in `take_over_folder`.
+"""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from benchenv.base.names import unknown
 from benchenv.config import Config, Slurm
 from benchenv.record.model import LOCAL, Host
 from benchenv.schedulers.local import LocalScheduler
@@ -16,9 +21,12 @@ SCHEDULERS: dict[str, Callable[[Config, Host, Mapping[str, str]], Scheduler]] = 
 }
 
 
-def choose_scheduler(config: Config, host: Host, env: Mapping[str, str]) -> Scheduler:
-    name = SlurmScheduler.name if config.slurm is not None or config.run.needs_cluster else LOCAL
-    return SCHEDULERS[name](config, host, env)
+def choose_scheduler(config: Config, host: Host, env: Mapping[str, str], name: str | None = None) -> Scheduler:
+    """The scheduler of that name. With no name, Slurm if the config implies it, and otherwise this host."""
+    implied = SlurmScheduler.name if config.slurm is not None or config.run.needs_cluster else LOCAL
+    if name and name not in SCHEDULERS:
+        raise unknown("scheduler", name, SCHEDULERS)
+    return SCHEDULERS[name or implied](config, host, env)
 
 
 def take_over_folder(out: Path, env: Mapping[str, str], *, resume: bool) -> None:

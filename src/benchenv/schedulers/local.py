@@ -30,6 +30,7 @@ _FACTS_FILE = "node.txt"
 
 class LocalScheduler:
     name = LOCAL
+    has_srun = False
 
     def __init__(self, host: Host) -> None:
         self._host = host

@@ -60,8 +60,8 @@ class Resources(Struct, frozen=True):
     partition: str | None = None
     #: Empty if the scheduler chooses the nodes.
     hosts: tuple[str, ...] = ()
-    #: Whether the scheduler must be asked for the GPUs.
-    counts_gpus: bool = False
+    #: False where a job gets the GPUs of its nodes without asking the scheduler for them.
+    must_request_gpus: bool = False
     #: The partition's time limit.
     minutes: int | None = None
     #: The reason why no job can have these resources, or empty.
@@ -233,6 +233,8 @@ Event = JobQueued | StepStarted | StepCutOff | StepEnded | JobEnded | Notice
 class Scheduler(Protocol):
     #: The name that is stored in `Run.scheduler`.
     name: str
+    #: Whether srun can start ranks in its jobs.
+    has_srun: bool
 
     def list_nodes(self) -> Cluster: ...
 

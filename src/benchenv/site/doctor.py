@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchenv.base.errors import ToolError
 from benchenv.base.files import which
-from benchenv.build.eb import Eb, Survey, Surveyed, find_eb
+from benchenv.build.eb_command import Eb, Survey, Surveyed, find_eb
 from benchenv.catalog import Catalog
 from benchenv.catalog.cell import Cell
 from benchenv.catalog.gpus import ACCELS

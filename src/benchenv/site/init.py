@@ -7,8 +7,8 @@ from benchenv.base.errors import InputError
 from benchenv.base.files import write_atomically
 from benchenv.catalog import load_catalog
 from benchenv.config import Config
-from benchenv.plan.defaults import host_matrix
 from benchenv.plan.host import probe_host
+from benchenv.plan.without_config import host_matrix
 from benchenv.site.doctor import installed_toolchains
 
 _TEMPLATE = """\

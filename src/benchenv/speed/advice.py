@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from benchenv.base.quantities import Sizes, read_sizes
-from benchenv.catalog.references import System
+from benchenv.catalog.published_figures import System
 from benchenv.record.model import Advice
 from benchenv.record.series import Series
 

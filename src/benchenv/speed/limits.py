@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchenv.catalog.references import load_references
+from benchenv.catalog.published_figures import load_references
 from benchenv.config.speed import SpeedLimits
 from benchenv.record.model import Record, Speed
 from benchenv.record.series import samples_of

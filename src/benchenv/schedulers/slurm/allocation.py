@@ -11,8 +11,8 @@ from benchenv.base import process
 from benchenv.base.errors import InputError, ToolError
 from benchenv.schedulers.protocol import INTERRUPTED
 from benchenv.schedulers.slurm.commands import SlurmCommands
-from benchenv.schedulers.slurm.endings import ending_of
 from benchenv.schedulers.slurm.job import BatchJob, JobEnding, stored_jobs
+from benchenv.schedulers.slurm.job_endings import ending_of
 
 
 def run_in_allocation(jobs: Sequence[BatchJob], allocation: str, changed: Callable[[BatchJob], None]) -> Iterator[None]:

@@ -11,8 +11,8 @@ from benchenv.base.errors import ToolError
 from benchenv.config import Slurm
 from benchenv.schedulers.protocol import INTERRUPTED
 from benchenv.schedulers.slurm.commands import QueueEntry, Refused, SlurmCommands
-from benchenv.schedulers.slurm.endings import ending_of, is_hopeless
 from benchenv.schedulers.slurm.job import BatchJob, JobEnding, JobState
+from benchenv.schedulers.slurm.job_endings import ending_of, is_hopeless
 
 # A job that completes writes a `done` file. So the controller is polled seldom, and less often as time passes.
 _GLANCE_SECONDS = 0.2

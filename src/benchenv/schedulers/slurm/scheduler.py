@@ -25,8 +25,8 @@ from benchenv.schedulers.protocol import (
 )
 from benchenv.schedulers.slurm.allocation import run_in_allocation
 from benchenv.schedulers.slurm.commands import SlurmCommands
-from benchenv.schedulers.slurm.endings import FAILURES
 from benchenv.schedulers.slurm.job import BatchJob, directive, job_status, require_usable_folder
+from benchenv.schedulers.slurm.job_endings import FAILURES
 from benchenv.schedulers.slurm.nodes import list_nodes
 from benchenv.schedulers.slurm.queue import Queue
 from benchenv.schedulers.slurm.script import job_script, lanes_of, node_script_of, sbatch_options
@@ -34,6 +34,7 @@ from benchenv.schedulers.slurm.script import job_script, lanes_of, node_script_o
 
 class SlurmScheduler:
     name = "slurm"
+    has_srun = True
 
     def __init__(self, settings: Slurm, env: Mapping[str, str]) -> None:
         self._settings = settings
@@ -142,7 +143,7 @@ def _cut_off_steps(job: BatchJob, request: JobRequest) -> Iterator[StepCutOff]:
 
 
 def _fail_steps(job: BatchJob, request: JobRequest) -> None:
-    """If a job failed, save a failed result for its current or next step, or for all if its script failed at once."""
+    """If a job failed, fail its current or next step. If its script failed before any step began, fail them all."""
     state, lanes = job.state, lanes_of(request, request.steps)
     if not (state and state.ending and state.ending.cause in FAILURES):
         return

@@ -35,7 +35,7 @@ def sbatch_options(job: JobRequest, steps: Sequence[Step], settings: Slurm) -> l
     options.append(f"--ntasks-per-node={max(step.tasks_per_node for step in steps)}")
     # A node that dies must not take the runs of the others with it.
     options += ["--no-kill"] if len(lanes) > 1 else []
-    if resources.counts_gpus and any(step.uses_gpus for step in steps):
+    if resources.must_request_gpus and any(step.uses_gpus for step in steps):
         options.append(f"--gpus-per-node={f'{settings.gpu_type}:' if settings.gpu_type else ''}{resources.gpus}")
     seconds = max(sum((step.timeout or 0) + _SPARE_SECONDS_EACH for step in lane) for lane in lanes)
     minutes = math.ceil(seconds / 60) + _SPARE_MINUTES

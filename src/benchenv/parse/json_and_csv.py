@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 from benchenv.catalog.metrics import IN_PLACE
-from benchenv.parse.draft import Draft
 from benchenv.parse.lines import Line
 from benchenv.parse.nccl import is_valid, library_version, unit_of
 from benchenv.parse.reader import ParsedSoFar
+from benchenv.parse.table_draft import Draft
 from benchenv.parse.values import read_size, read_value
 from benchenv.record.model import Placement, Row
 

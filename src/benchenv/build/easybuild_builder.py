@@ -13,7 +13,7 @@ from benchenv.base import process
 from benchenv.base.errors import ToolError
 from benchenv.base.files import explained, file_sha256
 from benchenv.base.names import count
-from benchenv.build.eb import Eb, Surveyed
+from benchenv.build.eb_command import Eb, Surveyed
 from benchenv.build.failures import explain_failure
 from benchenv.build.protocol import (
     BuiltInstall,
@@ -26,7 +26,7 @@ from benchenv.build.protocol import (
     skipped,
     tools_missing,
 )
-from benchenv.build.stamp import STAMP_FILE, Stamp, install_state, lacking, read_stamp
+from benchenv.build.up_to_date import STAMP_FILE, Stamp, install_state, lacking, read_stamp
 from benchenv.catalog.cell import Cell
 from benchenv.catalog.gpus import ARCHS_OPTION
 from benchenv.installs.host_toolchain import Stack, build_environment

@@ -8,7 +8,7 @@ from hypothesis import given, settings, strategies as st
 from support.logs import INFO, nccl, osu
 
 from benchenv import InputError, diagnose, parse_log
-from benchenv.parse import limits, lines, parse_stream, source
+from benchenv.parse import lines, log_source, parse_stream, size_limits
 
 
 def read(text):
@@ -16,17 +16,17 @@ def read(text):
 
 
 def test_a_log_that_unpacks_to_too_much(monkeypatch):
-    monkeypatch.setattr(source, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(log_source, "MAX_BYTES", 2**20)
     with pytest.raises(InputError, match="larger than the limit"):
         parse_stream(io.BytesIO(gzip.compress(b"\n" * 2**21)), "log")
 
 
 @pytest.fixture
 def small_limits(monkeypatch):
-    for module in (source, limits):
+    for module in (log_source, size_limits):
         monkeypatch.setattr(module, "BLOCK_BYTES", 2**12)
-    monkeypatch.setattr(limits, "MAX_ROWS", 3000)
-    monkeypatch.setattr(limits, "MAX_TABLES", 300)
+    monkeypatch.setattr(size_limits, "MAX_ROWS", 3000)
+    monkeypatch.setattr(size_limits, "MAX_TABLES", 300)
 
 
 @pytest.mark.usefixtures("small_limits")

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 
 from benchenv.base.errors import InputError
-from benchenv.parse.source import BLOCK_BYTES
+from benchenv.parse.log_source import BLOCK_BYTES
 
 MAX_ROWS = 500_000
 MAX_TABLES = 50_000

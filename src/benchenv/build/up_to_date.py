@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from benchenv.base.files import file_sha256
-from benchenv.build.eb import Surveyed
+from benchenv.build.eb_command import Surveyed
 from benchenv.recipes.model import Recipe
 
 STAMP_FILE = ".benchenv-build.json"

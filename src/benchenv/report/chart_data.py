@@ -1,4 +1,4 @@
-"""What each plot shows. `plots` draws it."""
+"""What each plot shows. plots.py draws it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence

@@ -59,7 +59,7 @@ class LaunchBuilder:
 
     def __post_init__(self) -> None:
         plan = self.plan
-        self.launcher = choose_launcher(self.install, plan.options, plan.config.site, plan.cluster, self.shares_jobs)
+        self.launcher = choose_launcher(self.install, plan, self.shares_jobs)
         self.folder = self.out / "logs" / _folder_name(plan, self.install)
         self._shared = self._shared_variables(1)
 
@@ -82,7 +82,7 @@ class LaunchBuilder:
         debug_folder = Path(f"{stem}.nccl") if spec.benchmark.family.gpu_per_rank else None
         variables, debug = own.env, self._debug_variables(spec, debug_folder) if debug_folder else {}
         if container:
-            variables = _passed_in(variables) | {"BENCHENV_PATH": container.search_path(spec.benchmark)}
+            variables = _prefixed_for_container(variables) | {"BENCHENV_PATH": container.search_path(spec.benchmark)}
         step = Step(
             stem,
             (*self.launcher.command(spec, plugin), *start, program, *spec.args),
@@ -90,7 +90,7 @@ class LaunchBuilder:
             purpose=f"Runs {spec.benchmark.name} of {install.name} again.",
             timeout=options.timeout,
             variables=variables,
-            debug_variables=_passed_in(debug) if container else debug,
+            debug_variables=_prefixed_for_container(debug) if container else debug,
             scratch=debug_folder,
             hosts=spec.resources.hosts,
             tasks_per_node=spec.processes // spec.nodes,
@@ -107,7 +107,7 @@ class LaunchBuilder:
         """The variables that all the launches of the install get."""
         env, given = self.install.loaded.env, self.plan.options.env
         usual = {key: env.get(key, value) for key, value in self.launcher.settings(processes).items()}
-        return usual | (_passed_in(given) if self.install.container else given)
+        return usual | (_prefixed_for_container(given) if self.install.container else given)
 
     def _environment(self, processes: int) -> StepEnvironment:
         """The environment that the install's steps share. Its bash lines do not store the values of secrets."""
@@ -156,7 +156,7 @@ def copy_task_script(out: Path) -> None:
     write_atomically(out / TASK_SCRIPT, (Path(__file__).parent / TASK_SCRIPT.name).read_bytes(), executable=True)
 
 
-def _passed_in(variables: Mapping[str, str]) -> dict[str, str]:
+def _prefixed_for_container(variables: Mapping[str, str]) -> dict[str, str]:
     """Rename variables for a container. task.sh gives them their own names back inside it."""
     return {f"BENCHENV_SET_{key}": value for key, value in variables.items()}
 

@@ -1,4 +1,4 @@
-"""Bring the records and logs that a report is to show into one record."""
+"""Read what `benchenv report` was given: records, logs, and the plan that they must cover."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
