@@ -15,6 +15,8 @@ from benchenv.record.model import Finding, Table
 
 def with_defect_of_run(findings: Sequence[Finding], spec: RunSpec, log: Log) -> tuple[Finding, ...]:
     """Add to the first finding the known defect that matches a planned run, unless the run avoided that defect."""
+    if not findings:
+        return ()
     expected = spec.expected
     run = Circumstances(
         spec.benchmark.name,
