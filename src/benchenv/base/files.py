@@ -61,10 +61,12 @@ def write_atomically(path: Path, content: str | bytes, *, executable: bool = Fal
     """
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
     with explained("write it", path):
-        if path.exists() and not path.is_file():
-            path.write_bytes(data)
-            return
-        real = Path(os.path.realpath(path)) if path.is_symlink() else path
+        real = path
+        if os.path.lexists(path):
+            if path.exists() and not path.is_file():
+                path.write_bytes(data)
+                return
+            real = Path(os.path.realpath(path)) if path.is_symlink() else path
     make_dir(real.parent)
     scratch = real.with_name(f".{real.name[:100]}.{os.getpid()}{SCRATCH_SUFFIX}")
     with explained("write it", path):

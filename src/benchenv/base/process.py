@@ -148,7 +148,7 @@ def _end_tree(session: int, token: str) -> None:
 def _pids(session: int, token: str) -> list[int]:
     """The PIDs in the command's session or with its marker. This is called after every run, so it avoids pathlib."""
     found = []
-    for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):  # noqa: PTH208
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):  # noqa: PTH208
         try:
             # Most processes of a node are the kernel's, which are in session 0.
             if not (own := os.getsid(pid)):

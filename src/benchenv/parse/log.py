@@ -238,7 +238,7 @@ class _Reading:
             if _ROW.match(text):
                 self.found.reject(line, None)
                 return reader
-            self._recognised = self._recognised or bool(_BUILD.match(text))
+            self._recognised = self._recognised or bool(self.found.drafts or _BUILD.match(text))
         if reader:
             before = len(self.found.drafts)
             reader.read(line, text)

@@ -41,11 +41,11 @@ def cleaned(entry: S, redact: Callable[[str], str]) -> S:
     """A copy with its free text redacted and made valid Unicode."""
 
     def visit(value: Any) -> Any:
+        if isinstance(value, str):
+            return redact(value).encode(errors="replace").decode()
         # A row without labels has only numbers, and a large record has millions of them.
         if isinstance(value, Row) and not value.labels:
             return value
-        if isinstance(value, str):
-            return redact(value).encode(errors="replace").decode()
         if isinstance(value, tuple):
             return tuple(map(visit, value))
         if isinstance(value, dict):

@@ -10,6 +10,8 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def escaped(text: str) -> str:
+    if text.replace(".", "").isalnum():
+        return text
     return _SPECIAL.sub(lambda found: f"\\{found[0]}", wording.one_line(text))
 
 
