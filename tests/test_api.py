@@ -1,6 +1,7 @@
 """The Python API, with no YAML file and no command line."""
 
 import dataclasses
+from functools import partial
 from pathlib import Path
 
 import click
@@ -70,3 +71,38 @@ def test_a_request_does_what_the_command_line_does(cli):
 def test_each_option_is_a_field_of_the_request(name):
     options = {each.name for each in commands.get_command(click.Context(commands), name).params}
     assert options - {each.name for each in dataclasses.fields(CampaignRequest)} == {"dry_run"}
+
+
+@pytest.mark.parametrize(
+    ("make", "name", "value"),
+    [
+        (CampaignRequest, "allow_skips", "false"),
+        (CampaignRequest, "allow_skips", 1),
+        (CampaignRequest, "command", "rn"),
+        (CampaignRequest, "args", ["-m", "1:8"]),
+        (CampaignRequest, "config", {"run": {}}),
+        (CampaignRequest, "env", {"A": "1"}),
+        (CampaignRequest, "version", 7.5),
+        (benchenv.CampaignOptions, "command", "rn"),
+        (Selection, "shard", "1/2"),
+        (benchenv.make_plan, "config", {"run": {}}),
+        (partial(benchenv.AddedRun, "install", "osu_bw"), "ranks", "2"),
+        (partial(benchenv.AddedRun, "install", "osu_bw"), "ranks", -1),
+    ],
+)
+def test_a_value_of_the_wrong_type_is_refused_by_its_name(make, name, value):
+    with pytest.raises(InputError) as caught:
+        make(**{name: value})
+    assert caught.value.place == name
+
+
+def test_paths_and_text_stand_for_each_other():
+    given = CampaignRequest(out="r\udcff", prefix="osu", mpiexec=Path("/m"), image=Path("/i.sif"), nodes=range(1, 3))
+    assert (given.out, given.prefix, given.mpiexec) == (Path("r\udcff"), (Path("osu"),), "/m")
+    assert (given.image, given.nodes) == (("/i.sif",), (1, 2))
+
+
+def test_execute_takes_any_true_value_for_a_switch():
+    stand_in("osu", LATENCY)
+    benchenv.execute(benchenv.make_plan(benchenv.load_config(SETTINGS)), "out", "run", allow_skips=1)
+    assert benchenv.load_record(Path("out")).allow_skips is True

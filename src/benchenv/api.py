@@ -73,7 +73,9 @@ def execute(
     """`run_plan`, with the fields of CampaignOptions as arguments."""
     from benchenv.campaign.loop import run_plan
 
-    options = CampaignOptions(command, out, offline, robot, rebuild, check, allow_skips, detach, resume, lock)
+    switches = {"offline": offline, "robot": robot, "rebuild": rebuild, "check": check, "allow_skips": allow_skips}
+    switches |= {"detach": detach, "resume": resume}
+    options = CampaignOptions(command, out, lock_file=lock, **{name: bool(value) for name, value in switches.items()})
     return run_plan(plan, options, progress=progress, invocation=invocation)
 
 

@@ -1,13 +1,24 @@
 """Campaigns that are given further runs after earlier ones have been judged."""
 
 import platform
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import program
+from support import program, write
 from support.measured import LATENCY, stand_in
 
-from benchenv import AddedRun, CampaignRequest, InputError, load_record, run_campaign, verdict
+from benchenv import (
+    AddedRun,
+    CampaignOptions,
+    CampaignRequest,
+    InputError,
+    load_record,
+    plan_request,
+    run_campaign,
+    run_plan,
+    verdict,
+)
 
 INSTALL = "osu-micro-benchmarks@osu"
 RESUME = CampaignRequest(command="run", resume=True)
@@ -103,3 +114,63 @@ def test_a_later_round_may_run_another_program_and_its_replacement_is_noticed():
     program(Path("osu/bin/osu_hello"), "exit 1")
     with pytest.raises(InputError, match="has changed since the campaign began"):
         run_campaign(RESUME)
+
+
+@pytest.mark.parametrize("latencies", [(16, 3), (3, 16)])
+@pytest.mark.parametrize("limit", ["threshold", "baseline"])
+def test_a_fast_round_does_not_make_up_for_a_slow_one(cli, latencies, limit):
+    asked = request(f"LATENCY=$(cat latency)\n{LATENCY}")
+    if limit == "baseline":
+        write(Path("latency"), "10")
+        run_campaign(asked)
+        cli("baseline", "benchenv-results", "--out", "b.json").expect(0)
+        asked = replace(asked, baseline="b.json")
+    else:
+        write(Path("benchenv.yaml"), "thresholds: {benchmark: osu_latency, size: 1, value: 10 us}")
+
+    def retry(record):
+        write(Path("latency"), str(latencies[1]))
+        return [AddedRun(INSTALL, "osu_latency")] if len(record.runs) == 1 else []
+
+    write(Path("latency"), str(latencies[0]))
+    record = run_campaign(asked, next_round=retry)
+    assert [each.status for each in record.speed] == ["failed" if each > 10 else "passed" for each in latencies]
+    assert record.speed[1].detail.startswith("round 2: ") and verdict(record).exit_code == 1
+
+
+def test_a_later_round_need_not_measure_the_size_of_a_threshold():
+    write(Path("benchenv.yaml"), "thresholds: {benchmark: osu_latency, size: 8, value: 100 us}")
+    asked = request(f'({LATENCY}) | if [ "$2" = 1:4 ]; then head -n -1; else cat; fi')
+    smaller = [AddedRun(INSTALL, "osu_latency", args="-m 1:4")]
+    record = run_campaign(asked, next_round=lambda record: smaller if len(record.runs) == 1 else [])
+    assert (len(record.runs), len(record.speed), verdict(record).exit_code) == (2, 1, 0)
+
+
+@pytest.mark.parametrize("answer", [lambda record: None, lambda record: record.runs, lambda record: AddedRun("a", "b")])
+def test_next_round_must_return_added_runs(answer):
+    with pytest.raises(InputError, match="the result of next_round"):
+        run_campaign(request(), next_round=answer)
+
+
+def test_a_resumed_run_is_counted_out_of_the_total(cli):
+    run_campaign(request())
+    assert "[1/1] run osu_latency" in cli("run", "--resume").expect(0).stderr
+
+
+def test_a_campaign_from_a_plan_says_how_it_is_resumed():
+    plan = plan_request(request(), "run")
+    first = run_plan(plan, CampaignOptions("run"))
+    with pytest.raises(InputError) as caught:
+        run_campaign(RESUME)
+    assert "the same plan to run_plan" in caught.value.fix
+    assert run_plan(plan, CampaignOptions("run", resume=True)).runs == first.runs
+
+
+@pytest.mark.parametrize(("size", "code"), [(8, 0), (16, 1)])
+def test_a_report_holds_a_threshold_to_the_first_round_that_has_its_runs(cli, size, code):
+    asked = request()
+    program(Path("osu/bin/osu_allreduce"), LATENCY.replace("MPI Latency", "MPI Allreduce Latency"))
+    added = [AddedRun(INSTALL, "osu_allreduce")]
+    run_campaign(asked, next_round=lambda record: added if len(record.runs) == 1 else [])
+    write(Path("limits.yaml"), f"thresholds: {{benchmark: osu_allreduce, size: {size}, value: 100 us}}")
+    cli("report", "benchenv-results", "--config", "limits.yaml").expect(code)

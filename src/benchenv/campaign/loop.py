@@ -1,13 +1,14 @@
 """Carry a plan out: generate, check, build, then run and judge round by round."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from benchenv._version import __version__
+from benchenv.base.arguments import checked
 from benchenv.base.errors import InputError, ToolError
 from benchenv.base.files import absolute, require_room, which
 from benchenv.build.protocol import BuiltInstall
@@ -18,7 +19,7 @@ from benchenv.campaign.options import CampaignOptions, NextRound, Progress, Prog
 from benchenv.campaign.resume import ResumeFile, load_resume_file, save_resume_file
 from benchenv.campaign.runs import Runs
 from benchenv.installs.containers import is_download
-from benchenv.plan.model import Plan
+from benchenv.plan.model import AddedRun, Plan
 from benchenv.record.model import SCHEMA, Record
 from benchenv.run.jobs import nodes_per_job
 from benchenv.schedulers import take_over_folder
@@ -104,7 +105,9 @@ def _run_rounds(
         ended = ended and runs.run_launches(runs.plan_round(number, added), detach)
     while ended and next_round and saved.open_ended:
         record = resume.judge_by_all_limits(runs.journal.record, saved, runs.plan)
-        added = tuple(dict.fromkeys(next_round(record)))
+        asked = next_round(record)
+        asked = checked("the result of next_round", [*asked] if isinstance(asked, Iterable) else asked, list[AddedRun])
+        added = tuple(dict.fromkeys(asked))
         launches = runs.plan_round(len(saved.rounds) + 2, added)
         saved = replace(saved, rounds=(*saved.rounds, added)) if added else replace(saved, open_ended=False)
         save_resume_file(runs.out, saved)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from benchenv.base.arguments import check_fields
 from benchenv.plan.model import AddedRun
 from benchenv.record.model import Build, Command, Record, Run
 
@@ -28,6 +29,9 @@ class CampaignOptions:
     resume: bool = False
     #: A cell that would be built from anything but this lock fails.
     lock_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        check_fields(self)
 
 
 class Progress(Protocol):

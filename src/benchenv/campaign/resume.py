@@ -141,7 +141,10 @@ def earlier_record(out: Path, plan: Plan, saved: ResumeFile, now: Mapping[str, s
         changed.remove(_RECIPES)
     if changed:
         cause = f"this is not the campaign that was begun here. What differs: {', '.join(changed)}"
-        raise InputError(cause, place=str(out), fix="Give --resume and --out alone, with the config that began it.")
+        fix = "Give --resume and --out alone, with the config that began it."
+        if not saved.invocation:
+            fix = "It was begun from a plan in Python. Give the same plan to run_plan or execute, with resume=True."
+        raise InputError(cause, place=str(out), fix=fix)
     if record is None:
         if (out / "logs").exists():
             cause = f"{RECORD_FILE} is gone, so it is not known what gave the logs here"

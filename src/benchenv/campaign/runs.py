@@ -92,6 +92,8 @@ class Runs:
         jobs = run_jobs_of(self.plan, launches, self.out, self._nodes_per_job)
         if self.plan.cluster:
             self.counter.started(f"waiting for {count(len(jobs), 'job')}")
+        elif launches and jobs[0].steps[0].result():
+            self.counter.started("reading the results of the earlier call")
         return follow_jobs(self.plan.scheduler, jobs, self.journal, self.counter, self._record_event, detach=detach)
 
     def _launches(self, builder: LaunchBuilder, round: int, specs: Sequence[RunSpec]) -> list[Launch]:

@@ -30,7 +30,7 @@ MAX_NODES = 4096
 MAX_ENTRIES = 5000
 MAX_SETTINGS = 1000
 
-_Ranks = Annotated[int, Meta(ge=1, le=MAX_RANKS, description=f"a whole number from 1 to {MAX_RANKS}")]
+Ranks = Annotated[int, Meta(ge=1, le=MAX_RANKS, description=f"a whole number from 1 to {MAX_RANKS}")]
 _Repeat = Annotated[int, Meta(ge=1, le=MAX_REPEAT, description=f"a whole number from 1 to {MAX_REPEAT}")]
 _Nodes = Annotated[int, Meta(ge=1, le=MAX_NODES, description=f"a whole number from 1 to {MAX_NODES}")]
 _Gpus = Annotated[int, Meta(ge=1, le=128, description="a whole number from 1 to 128")]
@@ -99,7 +99,7 @@ class RunOptions(Struct, frozen=True):
     profile: Profile = "smoke"
     benchmarks: tuple[Text, ...] = ()
     args: Annotated[Words | None, Doc("Replaces the benchmarks' default options.")] = None
-    ranks: _Ranks | None = None
+    ranks: Ranks | None = None
     repeat: _Repeat = 1
     timeout: Seconds = 120.0
     env: dict[Variable, str] = {}

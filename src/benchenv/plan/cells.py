@@ -6,6 +6,7 @@ from itertools import product
 
 from msgspec import Struct
 
+from benchenv.base.arguments import checked
 from benchenv.base.errors import InputError
 from benchenv.base.names import as_tuple, place_of
 from benchenv.catalog import Accel, Catalog, Manager, Suite, Toolchain
@@ -43,6 +44,7 @@ class Selection:
     def __post_init__(self) -> None:
         for axis in (*_AXES, "gpu_archs", "cells"):
             object.__setattr__(self, axis, as_tuple(getattr(self, axis)))
+        checked("shard", self.shard, tuple[int, int] | None)
 
     def __bool__(self) -> bool:
         return any((self.suites, self.versions, self.toolchains, self.accelerators))

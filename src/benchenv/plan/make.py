@@ -47,6 +47,8 @@ def make_plan(
     A threshold with no run is an error, unless its runs were filtered out: `narrowed` has the keys of such filters.
     `scheduler` is a name such as `local` or `slurm`. By default the config decides.
     """
+    if isinstance(config, Mapping) and config:
+        raise InputError("it is a mapping", place="config", fix="Pass it through load_config first.")
     config = config or Config()
     selection = selection if selection is not None else Selection()
     env = dict(os.environ)

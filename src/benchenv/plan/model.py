@@ -6,6 +6,7 @@ from functools import cached_property
 
 import msgspec
 
+from benchenv.base.arguments import checked
 from benchenv.base.errors import InputError
 from benchenv.base.groups import grouped
 from benchenv.base.names import as_tuple, unknown
@@ -16,6 +17,7 @@ from benchenv.catalog.cell import Cell
 from benchenv.catalog.fabrics import Fabric
 from benchenv.check import Checked
 from benchenv.config import Config, RunOptions, Slurm, Threshold
+from benchenv.config.model import Ranks
 from benchenv.config.speed import SpeedLimits
 from benchenv.installs.contents import Contents
 from benchenv.installs.load import LoadedInstall
@@ -43,7 +45,7 @@ class AddedRun(msgspec.Struct, frozen=True):
     #: The name of the cell or install, as in the record.
     install: str
     benchmark: str
-    #: The nodes to run on. With none, it gets the nodes that the plan's own runs get.
+    #: The nodes to run on, from the campaign's node list if it has one. With none, it gets those of the plan's runs.
     hosts: Sequence[str] = ()
     #: If given, `args` and `ranks` replace those of the plan.
     args: Sequence[str] | None = None
@@ -52,8 +54,9 @@ class AddedRun(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         """One host stands for a list of one, and options in one string are split as a shell would split them."""
         args = split_words(self.args, "args") if isinstance(self.args, str) else self.args
-        msgspec.structs.force_setattr(self, "hosts", as_tuple(self.hosts))
-        msgspec.structs.force_setattr(self, "args", None if args is None else tuple(args))
+        msgspec.structs.force_setattr(self, "hosts", checked("hosts", as_tuple(self.hosts), tuple[str, ...]))
+        msgspec.structs.force_setattr(self, "args", checked("args", args, tuple[str, ...] | None))
+        checked("ranks", self.ranks, Ranks | None)
 
 
 @dataclass(frozen=True)
@@ -185,6 +188,8 @@ class Plan:
         nodes = tuple(node for host in dict.fromkeys(hosts) for node in self._nodes_by_name.get(host, ()))
         for host in (host for host in hosts if host not in self._nodes_by_name):
             raise unknown("node", host, self._nodes_by_name)
+        for host in (host for host in hosts if self.cluster.chosen and host not in self.cluster.chosen):
+            raise InputError(f"{host} is not in the campaign's node list", place="--nodelist (slurm.nodelist)")
         options = msgspec.structs.replace(self.options, nodes=(len(set(hosts)),), each_node=False)
         cluster = msgspec.structs.replace(self.cluster, nodes=nodes, chosen=tuple(dict.fromkeys(hosts)))
         return replace(self, options=options, cluster=cluster)

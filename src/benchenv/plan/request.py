@@ -1,18 +1,17 @@
 """What a command line asks for, as a typed value."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
-from benchenv.base.names import as_tuple
+from benchenv.base.arguments import check_fields
 
 
 @dataclass(frozen=True, kw_only=True)
 class PlanRequest:
     """A config file, and the options that are laid over it. Each field is the option of its name.
 
-    A sequence takes one value or several. A number may be given as text.
+    A sequence takes one value or several. A number or a path may be given as text. Any other type is an InputError.
     """
 
     #: By default ./benchenv.yaml, if it exists.
@@ -76,12 +75,4 @@ class PlanRequest:
     submit: bool = False
 
     def __post_init__(self) -> None:
-        """Make a tuple of each sequence, and a Path of each path."""
-        for each in fields(self):
-            value = getattr(self, each.name)
-            is_path = Path in (each.type, *get_args(each.type))
-            if each.default == ():
-                value = tuple(map(Path, as_tuple(value))) if is_path else as_tuple(value)
-            elif is_path and value is not None:
-                value = Path(value)
-            object.__setattr__(self, each.name, value)
+        check_fields(self)

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from benchenv.base.groups import grouped
 from benchenv.catalog.published_figures import load_references
+from benchenv.config import Threshold
 from benchenv.config.speed import SpeedLimits
 from benchenv.record.model import Record, Speed
 from benchenv.record.series import samples_of
@@ -20,11 +22,27 @@ def judge_speed(record: Record, limits: SpeedLimits, overlay: Path | None = None
     from benchenv.speed.against_baseline import judge_baseline
     from benchenv.speed.thresholds import judge_thresholds
 
-    samples = samples_of(record)
-    series = [each.series for each in samples]
-    speed = [*record.speed, *judge_thresholds(record, samples, limits.thresholds, limits.tolerance)]
-    if limits.baseline:
-        nothing = Speed("", "", "baseline", "skipped", "no run gave a figure to judge")
-        speed += list(judge_baseline(series, limits.baseline, limits.tolerance)) or [nothing]
-    advice = [*record.advice, *advise(series, load_references(overlay) if on_gpus else ())]
-    return replace(record, speed=tuple(dict.fromkeys(speed)), advice=tuple(dict.fromkeys(advice)))
+    references = load_references(overlay) if on_gpus else ()
+    first_rounds = [(each, _first_round(each, record)) for each in limits.thresholds]
+    speed: list[Speed] = []
+    advice = [*record.advice]
+    # Runs of different rounds are not repeats: a fast retry must not make up for a slow run.
+    for number, runs in (grouped((run.round, run) for run in record.runs) or {1: []}).items():
+        own = replace(record, runs=tuple(runs))
+        samples = samples_of(own)
+        series = [each.series for each in samples]
+        new = [each for each, first in first_rounds if first == number]
+        checks = [*judge_thresholds(own, samples, new, limits.tolerance)]
+        # A later round need not run the benchmark or the sizes of a threshold that an earlier round was judged by.
+        earlier = [each for each, first in first_rounds if first < number]
+        checks += [each for each in judge_thresholds(own, samples, earlier, limits.tolerance) if each.measured]
+        checks += judge_baseline(series, limits.baseline, limits.tolerance) if limits.baseline else ()
+        speed += [replace(each, detail=f"round {number}: {each.detail}") if number > 1 else each for each in checks]
+        advice += advise(series, references)
+    if limits.baseline and not any(each.against == "baseline" for each in speed):
+        speed.append(Speed("", "", "baseline", "skipped", "no run gave a figure to judge"))
+    return replace(record, speed=tuple(dict.fromkeys([*record.speed, *speed])), advice=tuple(dict.fromkeys(advice)))
+
+
+def _first_round(threshold: Threshold, record: Record) -> int:
+    return min((run.round for run in record.runs if not threshold.mismatches(run)), default=1)
