@@ -2,9 +2,13 @@ import re
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 from support import ROOT, write
 
 import benchenv
@@ -65,3 +69,19 @@ def test_the_manuals_slurm_settings_are_valid():
 def test_the_manuals_python_example(mpiexec):
     code = blocks("docs/python.md", "python")[0]
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "canary_mpi passed\nPASSED\n"
+
+
+@pytest.mark.parametrize("python", ["3.10.12", "3.11.2", "3.12.3"])
+def test_each_pin_can_be_installed_on_the_pythons_of_debian_and_ubuntu(python):
+    environment = {"python_full_version": python, "python_version": python.rpartition(".")[0]}
+    pins = [Requirement(line) for line in (ROOT / "ci/constraints.txt").read_text().splitlines() if line[0] != "#"]
+    needs = {
+        (canonicalize_name(each.name), each.version): each.metadata.get("Requires-Python") for each in distributions()
+    }
+    unusable = [
+        str(pin)
+        for pin in pins
+        if (not pin.marker or pin.marker.evaluate(environment))
+        and python not in SpecifierSet(needs.get((canonicalize_name(pin.name), str(pin.specifier)[2:])) or "")
+    ]
+    assert unusable == []
