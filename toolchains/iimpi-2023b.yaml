@@ -2,5 +2,6 @@ name: iimpi
 version: 2023b
 source: easybuild-easyconfigs 5.4.1
 gcccore: 13.2.0
+compiler: {name: intel-compilers, version: 2023.2.1}
 mpi: {name: impi, version: 2021.10.0}
 suites: {osu-micro-benchmarks: '7.5'}

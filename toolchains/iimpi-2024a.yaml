@@ -2,5 +2,6 @@ name: iimpi
 version: 2024a
 source: easybuild-easyconfigs 5.4.1
 gcccore: 13.3.0
+compiler: {name: intel-compilers, version: 2024.2.0}
 mpi: {name: impi, version: 2021.13.0}
 suites: {osu-micro-benchmarks: '7.4'}

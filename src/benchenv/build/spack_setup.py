@@ -52,10 +52,7 @@ def write_scope(folder: Path, repo: Path, sections: Mapping[str, Any]) -> None:
 
 def mirror_path(suite: Suite, version: str) -> Path:
     """Where Spack looks for an archive in a mirror."""
-    digest, extension = (
-        suite.releases[version].sha256,
-        "tgz" if suite.archive_url(version).endswith(".tgz") else "tar.gz",
-    )
+    digest, extension = suite.checksum(version), "tgz" if suite.archive_url(version).endswith(".tgz") else "tar.gz"
     return Path("_source-cache/archive", digest[:2], f"{digest}.{extension}")
 
 

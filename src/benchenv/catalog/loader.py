@@ -117,7 +117,7 @@ def _extend(suite: Suite, path: Path) -> Suite:
         raise InputError(f"{suite.name} ships with benchenv and cannot be extended", place=str(path))
     for version, release in extra.releases.items():
         for key in ("commit", "cmake_options") if "{commit}" in suite.url else ():
-            if not getattr(release, key):
+            if not getattr(release, key) and not (key == "commit" and release.url):
                 raise InputError(f"the key '{key}' is missing", place=f"{path}: releases.{version}")
     return msgspec.structs.replace(suite, releases=suite.releases | extra.releases, rules=suite.rules + extra.rules)
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from benchenv.base.errors import InputError
 from benchenv.base.names import lookup
 from benchenv.base.yamlfile import Words
 from benchenv.catalog.gpus import ACCELS, Accel
@@ -16,23 +17,34 @@ MANAGERS: tuple[Manager, ...] = ("easybuild", "spack")
 #: Which options a suite's programs take and which output they print.
 Dialect = Literal["osu", "nccl", "canary"]
 _Flag = Annotated[str, Meta(pattern=r"^-[\w=+.-]{1,60}\Z", description="a compiler flag")]
-CmakeOption = Literal["NO_MPI", "MPI_PATH", "USE_MPI", "AMDGPU_TARGETS", "GPU_TARGETS", "EXPLICIT_ROCM_VERSION"]
+_Folder = Annotated[str, Meta(pattern=r"^(\w[\w-]*(/\w[\w-]*)*)?\Z", description="a folder such as projects/tests")]
+CmakeOption = Literal[
+    "NO_MPI", "MPI_PATH", "USE_MPI", "AMDGPU_TARGETS", "GPU_TARGETS", "EXPLICIT_ROCM_VERSION", "CMAKE_TOOLCHAIN_FILE"
+]
 
 
 class Release(Struct, frozen=True, omit_defaults=True):
-    sha256: Sha256
+    #: Absent if no checksum is known. It is then computed from the archive when a recipe is written.
+    sha256: Sha256 | None = None
     #: `published`: recorded by a package repository. `computed`: worked out from an archive or a git tree.
-    checksum: Literal["published", "computed"]
-    source: str
+    checksum: Literal["published", "computed", "unknown"] | None = None
+    source: str = ""
     #: Replaces the suite's URL.
     url: Url | None = None
     commit: Commit | None = None
     #: For rccl-tests, whose CMake options vary between commits: the options that this commit accepts.
     cmake_options: tuple[CmakeOption, ...] = ()
+    #: The folder of the suite, in an archive that holds other projects too.
+    start_dir: _Folder = ""
+
+    def __post_init__(self) -> None:
+        for key in ("checksum", "source") if self.checksum == "unknown" else ("sha256", "checksum", "source"):
+            if not getattr(self, key):
+                raise InputError(f"the key '{key}' is missing")
 
 
 class Patch(Struct, frozen=True):
-    """A patch that upstream's easyconfigs tree holds. Recipes name it, and EasyBuild finds it there."""
+    """A patch of upstream's easyconfigs tree, or of the overlay's `patches` folder."""
 
     name: Word
     sha256: Sha256
@@ -51,17 +63,22 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     toolkits: Range = ""
     ccls: Range = ""
     gccs: Range = ""
-    #: The cell is left out, unless this patch mends it or the rule is only a warning.
+    #: The cell is left out, unless this patch or C flag mends it or the rule is only a warning.
     patch: Patch | None = None
     warning: bool = False
+    cflags: _Flag | None = None
 
     @property
     def excludes(self) -> bool:
         """Whether the rule leaves the cell out under every package manager."""
-        return not self.patch and not self.warning
+        return not (self.patch or self.cflags or self.warning)
 
     def stops(self, manager: Manager) -> bool:
-        return not self.warning and not (self.patch and (manager == "easybuild" or self.patch.cflags))
+        return not (self.warning or self.c_flag(manager) or (self.patch and manager == "easybuild"))
+
+    def c_flag(self, manager: Manager) -> str | None:
+        """The C flag that mends the cell under this package manager."""
+        return self.cflags or (self.patch.cflags if self.patch and manager == "spack" else None)
 
     @property
     def explanation(self) -> str:
@@ -116,6 +133,16 @@ class Suite(Struct, frozen=True):
             if text == f"v{version}" or (len(text) >= 7 and (release.commit or "").startswith(text)):
                 return version
         return lookup(f"{self.name} version", typed, versions)
+
+    def checksum(self, version: str) -> str:
+        """The sha256 of a release's archive."""
+        if digest := self.releases[version].sha256:
+            return digest
+        raise InputError(
+            f"no checksum of {self.name} {version} is published, and its archive is in no source folder",
+            fix=f"Save {self.archive_url(version)} as {self.archive_name(version)} in a folder, and name that with "
+            "--sources or site.sources. Or leave out --offline.",
+        )
 
     def archive_url(self, version: str) -> str:
         release = self.releases[version]

@@ -101,7 +101,7 @@ def mpi_off(file: Easyconfig) -> Iterator[Fault]:
 def catalog_checksum(file: Easyconfig) -> Iterator[Fault]:
     suite, names = _suite(file), source_names(file)
     release = suite.releases.get(file.node.spec.version) if suite else None
-    listed = checksums_at(file, 0, names[0]) if release and names else []
+    listed = checksums_at(file, 0, names[0]) if release and release.sha256 and names else []
     listed = [each for each in listed if release and each != release.sha256]
     if release and listed and not _from_git(file):
         message = f"the catalog has another checksum for this version ({release.checksum}: {release.source})"
@@ -131,6 +131,8 @@ def compatibility(file: Easyconfig) -> Iterator[Fault]:
     for each in _applying(file):
         if each.patch and each.patch.name not in patches and not file.search(r"^[^#]*(-std=|'cstd')"):
             yield Fault(file.line("sources"), each.explanation, f"Add upstream's {each.patch.name} to patches.")
+        elif each.cflags and each.cflags not in file.text and not file.search(r"^[^#]*'cstd'"):
+            yield Fault(file.line("toolchainopts"), each.explanation, f"Add {each.cflags} to its extra_cflags.")
         elif each.excludes:
             yield Fault(file.line("version"), each.explanation, "Choose another version.")
     accel = accel_of(file.dependencies)
@@ -153,6 +155,9 @@ def advice(file: Easyconfig) -> Iterator[Fault]:
     if file.node.spec.version not in suite.releases:
         fix = "`benchenv catalog add-version` adds it."
         yield Fault(file.line("version"), "the catalog lacks this version, so its checksum was not compared", fix)
+    elif not suite.releases[file.node.spec.version].sha256:
+        message = "no checksum of this version is published, so the file's was not compared"
+        yield Fault(file.line("checksums"), message, "Compare it with a download of your own.")
     elif _from_git(file):
         message = "an archive made from git cannot be compared with the catalog's checksum"
         yield Fault(file.line("sources"), message, "Use the release archive.")

@@ -29,7 +29,7 @@ def render_easyconfig(cell: Cell) -> Recipe:
         beside[f"{name}-{cell.version}.tar"] = archive
         checksum, url = sha256(archive), ""
     else:
-        checksum, url = suite.releases[cell.version].sha256, suite.archive_url(cell.version)
+        checksum, url = suite.checksum(cell.version), suite.archive_url(cell.version)
 
     mpi_root = f"$EBROOT{toolchain.mpi.name.upper().replace('-', 'MIN')}" if toolchain.mpi else "$MPI_HOME"
     url_folder, _, url_file = url.rpartition("/")

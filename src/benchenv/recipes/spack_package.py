@@ -56,7 +56,8 @@ def _checksums(suite: Suite) -> dict[str, str]:
     """The source checksum of each version, newest first, as Spack lists them."""
     if suite.bundled:
         return {suite.default_version: sha256(canary_archive(f"{package_name(suite)}-{suite.default_version}"))}
-    return {version: suite.releases[version].sha256 for version in sorted(suite.releases, key=Version, reverse=True)}
+    known = [version for version, release in suite.releases.items() if release.sha256]
+    return {version: suite.checksum(version) for version in sorted(known, key=Version, reverse=True)}
 
 
 def _text(suite: Suite) -> str:
@@ -70,7 +71,7 @@ def _text(suite: Suite) -> str:
     )
     usual = next((version for version in checksums if version not in own_urls), newest)
     versions = list(checksums)
-    options = grouped((release.cmake_options, version) for version, release in suite.releases.items())
+    options = grouped((release.cmake_options, version) for version, release in suite.releases.items() if release.sha256)
     return _template(f"{suite.name}.py.j2")(
         suite=suite,
         checksums=checksums,

@@ -28,7 +28,7 @@ def collect_sources(plan: Plan, folder: Path, *, offline: bool = False, dependen
 
 def _collect(cell: Cell, plan: Plan, folder: Path, offline: bool) -> Path:
     suite, site = cell.suite, plan.config.site
-    url, expected = suite.archive_url(cell.version), suite.releases[cell.version].sha256
+    url, expected = suite.archive_url(cell.version), suite.checksum(cell.version)
     archive = folder / suite.archive_name(cell.version)
     if not (archive.is_file() and file_sha256(archive) == expected):
         local = find_archive(suite, cell.version, site.source_folders)

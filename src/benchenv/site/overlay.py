@@ -53,7 +53,7 @@ def add_version(
     if bool(commit) != ("{commit}" in suite.url):
         advice = "has release archives, and takes no commit" if commit else "has no tags, so it needs a commit"
         raise InputError(f"{suite.name} {advice}", place="--commit")
-    release = Release("", "computed", "", read_scalar(url, Url, "--url") if url else None, commit)
+    release = Release(None, "unknown", "not read yet", read_scalar(url, Url, "--url") if url else None, commit)
     planned = msgspec.structs.replace(suite, releases={version: release})
 
     if archive:
@@ -68,7 +68,7 @@ def add_version(
         data, suite, None if force else commit or version, str(archive or planned.archive_url(version))
     )
     digest = sha256(data)
-    if known and known.sha256 != digest and not force:
+    if known and known.sha256 not in (None, digest) and not force:
         raise InputError(
             f"this archive has the checksum {digest}, and the catalog has {known.sha256} for {suite.name} {version}",
             fix="Compare it with a copy that you trust. --force makes the overlay use this one.",
@@ -79,7 +79,7 @@ def add_version(
     if known and known.sha256 == digest and not url:
         return AddedVersion(digest, kept, None)
     release = msgspec.structs.replace(
-        release, sha256=digest, source=f"{source}, {date.today()}", cmake_options=cmake_options
+        release, sha256=digest, checksum="computed", source=f"{source}, {date.today()}", cmake_options=cmake_options
     )
     entry = overlay / "suites" / suite.name / f"{version}.yaml"
     write_atomically(entry, _yaml(SuiteOverlay(releases={version: release})))

@@ -40,6 +40,8 @@ class OsuMicroBenchmarks(AutotoolsPackage, CudaPackage, ROCmPackage):
 
     conflicts("+cuda +rocm", msg="a build is for CUDA or for ROCm, not for both")
     conflicts("cuda_arch=none", when="+cuda", msg="set cuda_arch to that of your GPUs")
+    conflicts("@:7.5.1 +cuda ^cuda@13:", msg="OSU builds with CUDA 13 only from 7.5.2")
+    conflicts("@=7.1-1 +cuda", msg="three NCCL benchmarks of OSU 7.1 do not compile")
     conflicts("@:7.2 +rocm", msg="OSU has RCCL benchmarks only from 7.3")
 
     @property
@@ -93,6 +95,8 @@ class OsuMicroBenchmarks(AutotoolsPackage, CudaPackage, ROCmPackage):
 
     def flag_handler(self, name, flags):
         if name == "cflags" and self.spec.satisfies("@=7.5.2 +cuda %gcc@15:"):
+            flags.append("-std=gnu17")
+        if name == "cflags" and self.spec.satisfies("@=7.5.2 +rocm %gcc@15:"):
             flags.append("-std=gnu17")
         return (flags, None, None)
 

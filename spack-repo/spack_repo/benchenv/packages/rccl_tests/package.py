@@ -38,6 +38,10 @@ class RcclTests(CMakePackage, ROCmPackage):
         depends_on(f"rccl amdgpu_target={_arch}", when=f"+rocm amdgpu_target={_arch}")
 
     conflicts("~rocm", msg="rccl-tests needs ROCm")
+    conflicts(
+        "+rocm ^hip@7:",
+        msg="rccl-tests 2024.09 uses ncclFp8E4M3, which the RCCL of ROCm 7 has renamed",
+    )
 
     @property
     def sanity_check_is_file(self):

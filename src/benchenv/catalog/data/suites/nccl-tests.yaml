@@ -36,6 +36,12 @@ releases:
     sha256: adbd3d27ba6c00bd7b7cf98cc8811c6ad860427ecd5de59527466b21472c0d93
     checksum: computed
     source: git archive of the tag v2.19.6; not compared with a download
+  "2.20.0":
+    checksum: unknown
+    source: none is published
+  "2.21.1":
+    checksum: unknown
+    source: none is published
 
 rules:
   - versions: "<2.17"

@@ -50,27 +50,44 @@ releases:
     sha256: 618de3d0b1122f73a9229177d2da1e5cd62e431190580cb915f2605849cbbbdc
     checksum: published
     source: spack-packages and easybuild-easyconfigs
+  "7.5.3":
+    checksum: unknown
+    source: none is published
 
 rules:
+  - versions: "<7.5.2"
+    accels: cuda
+    toolkits: ">=13"
+    reason: OSU builds with CUDA 13 only from 7.5.2
+    source: OSU's CHANGES
+  - versions: ">=7.1,<7.2"
+    accels: cuda
+    reason: three NCCL benchmarks of OSU 7.1 do not compile
+    source: observed with OSU 7.1-1
+  - versions: "==7.3"
+    accels: [cuda, rocm]
+    reason: the NCCL and RCCL benchmarks of OSU 7.3 define a variable twice
+    source: observed with GCC 12 and NCCL
+    cflags: -fcommon
   - versions: "<7.3"
     accels: rocm
     reason: OSU has RCCL benchmarks only from 7.3
     source: OSU's configure.ac (--enable-rcclomb)
   - versions: "==7.5.2"
-    accels: cuda
+    accels: [cuda, rocm]
     gccs: ">=15"
-    reason: GCC 15 refuses a stray argument in the NCCL benchmarks of OSU 7.5.2
+    reason: GCC 15 refuses a stray argument in the NCCL and RCCL benchmarks of OSU 7.5.2
     source: easybuilders/easybuild-easyconfigs#26159
     patch:
       name: OSU-Micro-Benchmarks-7.5.2_nccl_stream_global_variable.patch
       sha256: 6aeeb68e290342718990f0413d6f3488d8a82ef3851af6d7fe1e109fd52e456d
       cflags: -std=gnu17
   - versions: ">=7.3,<7.5.2"
-    accels: cuda
+    accels: [cuda, rocm]
     gccs: ">=15"
-    warning: true
-    reason: GCC 15 refuses the NCCL benchmarks of OSU 7.5.2, and may refuse this version's, for which there is no patch
-    source: easybuilders/easybuild-easyconfigs#26159
+    reason: GCC 15 refuses a stray argument in the NCCL and RCCL benchmarks of OSU 7.3 to 7.5.1
+    source: OSU's sources, and easybuilders/easybuild-easyconfigs#26159
+    cflags: -std=gnu17
 
 profiles:
   smoke: -m 1:65536 -i 10 -x 2

@@ -12,7 +12,8 @@ default_version: "2024.09"
 build_file: CMakeLists.txt
 url: https://github.com/ROCm/rccl-tests/archive/{commit}.tar.gz
 
-# Upstream has no tags, so a version is the year and month of a pinned commit.
+# The first repository has no tags, so a version is the year and month of a pinned commit. Since 2026 rccl-tests is
+# part of ROCm/rocm-systems, and a version is the ROCm release of its tag.
 releases:
   "2024.09":
     commit: ae3e6357cb3514d5649b3b5dfaa80cb2d2af3532
@@ -20,6 +21,28 @@ releases:
     cmake_options: [NO_MPI, MPI_PATH, AMDGPU_TARGETS]
     checksum: computed
     source: git archive of the commit; not compared with a download
+  "7.13":
+    url: &rocm-systems https://github.com/ROCm/rocm-systems/archive/refs/tags/therock-{version}.tar.gz
+    start_dir: projects/rccl-tests
+    cmake_options: &options [USE_MPI, GPU_TARGETS, EXPLICIT_ROCM_VERSION, CMAKE_TOOLCHAIN_FILE]
+    checksum: unknown
+    source: none is published for rccl-tests
+  "7.14.1":
+    url: *rocm-systems
+    start_dir: projects/rccl-tests
+    cmake_options: *options
+    checksum: unknown
+    source: none is published for rccl-tests
+
+rules:
+  - versions: "==2024.09"
+    toolkits: ">=7"
+    reason: rccl-tests 2024.09 uses ncclFp8E4M3, which the RCCL of ROCm 7 has renamed
+    source: the sources of rccl-tests and RCCL
+  - versions: ">=7,<8"
+    toolkits: "<7"
+    reason: this rccl-tests is for ROCm 7, and the RCCL of ROCm 6 lacks its ncclFloat8e4m3
+    source: ROCm/rccl-tests#125
 
 profiles:
   smoke: -b 8 -e 1M -f 2 -g 1 -n 5 -w 1
