@@ -33,7 +33,7 @@ def _own_environment(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(("EASYBUILD_", "EBROOT", "BASH_FUNC_")) or name in ("MODULEPATH", "LOADEDMODULES"):
                 patch.delenv(name)
-        for name in ("XDG_CONFIG_HOME", "XDG_CONFIG_DIRS"):
+        for name in ("XDG_CONFIG_HOME", "XDG_CONFIG_DIRS", "XDG_CACHE_HOME"):
             patch.setenv(name, str(tmp_path_factory.getbasetemp()))
         patch.setenv("PATH", f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}")
         patch.setenv("TMPDIR", str(tmp_path_factory.mktemp("tmp")))

@@ -4,4 +4,6 @@ source: easybuild-easyconfigs 5.4.1
 gcccore: 14.3.0
 compiler: {name: intel-compilers, version: 2025.2.0}
 mpi: {name: impi, version: 2021.16.1}
-suites: {osu-micro-benchmarks: 7.5.1}
+cuda: {version: 12.9.1, nccl: 2.27.7, gpu_aware_mpi: false}
+suites: {osu-micro-benchmarks: 7.5.1, nccl-tests: 2.17.6}
+prefixes: {mpi: $I_MPI_ROOT}

@@ -4,4 +4,6 @@ source: easybuild-easyconfigs 5.4.1
 gcccore: 15.2.0
 compiler: {name: intel-compilers, version: 2025.3.3}
 mpi: {name: impi, version: 2021.17.2}
-suites: {osu-micro-benchmarks: 7.5.2}
+cuda: {version: 13.3.0, nccl: 2.30.4, gpu_aware_mpi: false}
+suites: {osu-micro-benchmarks: 7.5.2, nccl-tests: 2.18.5}
+prefixes: {mpi: $I_MPI_ROOT}

@@ -34,7 +34,7 @@ def _tell(**facts: Any) -> None:
 
 
 def _is_ours(app: Any) -> bool:
-    return bool(app.name.lower() == _REQUEST.get("name"))
+    return bool(app.full_mod_name == _REQUEST.get("module"))
 
 
 def _sha256(path: Path) -> str:
@@ -123,19 +123,22 @@ def _robot_would_build(parsed: Dict[str, Any], tool: Any) -> List[str]:
 
 def _pre_build_and_install_loop(entries: List[Dict[str, Any]]) -> None:
     """Refuse to build dependencies without benchenv's --robot, even if the site's configuration turns the robot on."""
-    others = [entry["full_mod_name"] for entry in entries if entry["ec"]["name"].lower() != _REQUEST["name"]]
+    others = [entry["full_mod_name"] for entry in entries if entry["full_mod_name"] != _REQUEST.get("module")]
     if others and not _REQUEST["robot"]:
         raise EasyBuildError("Missing dependencies, which only benchenv --robot may build: %s", ", ".join(others))
 
 
 def _post_fetch(app: Any) -> None:
-    """Verify the archive's sha256: --ignore-checksums or a hook could turn EasyBuild's own check off."""
+    """Verify the archive's sha256: --ignore-checksums or a hook could turn EasyBuild's own check off.
+
+    A dependency may have no archive or many, so its checksums are left to EasyBuild.
+    """
     if _is_ours(app):
-        path = Path(app.src[0]["path"])
-        actual = _sha256(path)
-        if actual != _REQUEST["source_sha256"]:
+        expected = _REQUEST["source_sha256"]
+        if expected is not None and _sha256(Path(app.src[0]["path"])) != expected:
+            path = Path(app.src[0]["path"])
             message = "Checksum verification for %s failed: its sha256 is %s, and the easyconfig lists %s"
-            raise EasyBuildError(message, path, actual, _REQUEST["source_sha256"] or "none")
+            raise EasyBuildError(message, path, _sha256(path), expected or "none")
         _tell(verified=True)
         # EasyBuild puts these paths into shell commands unquoted.
         for entry in [*app.src, *app.patches]:
@@ -159,6 +162,7 @@ def _post_module(app: Any) -> None:
             binaries={str(path.relative_to(prefix)): _sha256(path) for path in binaries if path.is_file()},
             gpu_archs=(build_option(option) or app.cfg[option] or []) if option else [],
         )
+        prefix.mkdir(parents=True, exist_ok=True)
         (prefix / _REQUEST["stamp_file"]).write_text(json.dumps(stamp, indent=2), encoding="utf-8")
         _tell(stamped=True)
 

@@ -53,7 +53,7 @@ class EasyBuild(PackageManager):
     def survey(self, recipes: Sequence[Recipe], out: Path) -> None:
         survey = self.eb.survey([recipe.location(out) for recipe in recipes], resolve=not self.robot)
         self.tools = {"easybuild": survey.easybuild, "modules": survey.modules_tool}
-        self._surveyed = survey.cells
+        self._surveyed |= survey.cells
 
     def build(self, recipe: Recipe, entry: Build, out: Path, when: When) -> tuple[Build, BuiltInstall | None]:
         surveyed = self._surveyed[str(recipe.location(out))]
@@ -74,6 +74,10 @@ class EasyBuild(PackageManager):
             remedy = (
                 f"Test it as it is with `benchenv run --module {surveyed.steps[-1][1]}`, or replace it with --rebuild."
             )
+            if recipe.cell.is_dependency:
+                remedy = (
+                    "Test the contribution in a folder of its own, with site.prefix. --rebuild replaces the module."
+                )
             entry = skipped(entry, "module-exists", reason, remedy)
         elif when == "never":
             changed = "the installed module differs from this recipe" if state == "outdated" else "it is not installed"
@@ -122,7 +126,7 @@ class EasyBuild(PackageManager):
 
     def collect_sources(self, recipes: Sequence[Recipe], out: Path, folder: Path) -> None:
         """Run `eb --fetch` with `folder` as the only source path, so that eb skips no file that it has elsewhere."""
-        argv, extra, _ = self.eb.hooked({"offline": self.offline, "robot": True, "name": ""}, out)
+        argv, extra, _ = self.eb.hooked({"offline": self.offline, "robot": True}, out)
         argv += [f"--sourcepath={folder}", "--fetch", "--robot", "--rebuild", *(str(r.location(out)) for r in recipes)]
         log = out / "fetch.log"
         if process.run_logged(argv, log, env={**self.eb.env, **extra}, timeout=None).exit_status:
@@ -139,14 +143,14 @@ class EasyBuild(PackageManager):
     def _inputs(self, cell: Cell, stack: Stack) -> dict[str, str]:
         hooks = self.eb.settings.get("hooks")
         inputs = {"gpu_archs": self._archs(cell), "hooks": file_sha256(Path(hooks)) if hooks else ""}
-        inputs |= cell.given.patches if cell.given else {}
+        inputs |= {**(cell.given.patches if cell.given else {}), **cell.needs}
         return inputs | {name: self.eb.settings.get(name, "") for name in ("optarch", "rpath")} | stack.found
 
     def _run_eb(self, recipe: Recipe, entry: Build, out: Path, surveyed: Surveyed, stack: Stack) -> Build:
         cell = recipe.cell
         folder = Path("logs", cell.name)
         with explained("write there", out / folder):
-            argv, extra, answer_file = self.eb.hooked(self._request(recipe, stack), out / folder)
+            argv, extra, answer_file = self.eb.hooked(self._request(recipe, surveyed, stack), out / folder)
             extra |= build_environment(stack, self.eb.env, out / folder / "link-names")
         argv += ["--rebuild", "--disable-job", "--disable-ignore-checksums", "--disable-skip-sanity-check"]
         if archs := self._archs(cell):
@@ -169,14 +173,14 @@ class EasyBuild(PackageManager):
             return binaries_missing(entry, absent)
         return replace(entry, status="passed", reason="")
 
-    def _request(self, recipe: Recipe, stack: Stack) -> dict[str, Any]:
+    def _request(self, recipe: Recipe, surveyed: Surveyed, stack: Stack) -> dict[str, Any]:
         cell = recipe.cell
         return {
-            "name": cell.suite.easybuild_name.lower(),
+            "module": surveyed.module,
             # The canary needs nothing from the network, so eb is not allowed its download of config.guess.
-            "offline": self.offline or (cell.suite.bundled and not self.robot),
+            "offline": self.offline or (cell.suite.bundled and not cell.is_dependency and not self.robot),
             "robot": self.robot,
-            "source_sha256": recipe.source_sha256,
+            "source_sha256": None if cell.is_dependency else recipe.source_sha256,
             "archs_option": ARCHS_OPTION.get(cell.accel, "").replace("-", "_"),
             "binaries": [each.name for each in cell.benchmarks],
             "stamp": Stamp(recipe.sha256, self._inputs(cell, stack)),

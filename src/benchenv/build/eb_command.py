@@ -1,9 +1,5 @@
 """The site's `eb`: find it, read its configuration, and call it with benchenv's hooks."""
 
-import os
-import re
-import sys
-import sysconfig
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,16 +9,16 @@ from typing import Any
 import msgspec
 
 from benchenv.base import process
-from benchenv.base.errors import InputError, ToolError
-from benchenv.base.files import which, write_atomically
-from benchenv.base.names import place_of
+from benchenv.base.errors import InputError
+from benchenv.base.files import write_atomically
 from benchenv.base.shell import require_plain
 from benchenv.config import Site
 from benchenv.installs.modules import VARIABLE, ModuleCommand, ModulesTool, find_modules_tool
 from benchenv.installs.mpi import launch_settings
+from benchenv.upstream.eb_settings import broken_eb, read_eb_settings
+from benchenv.upstream.layout import tree_top
 
 _HOOKS = Path(__file__).with_name("benchenv_hooks.py")
-_SETTING = re.compile(r"^([\w-]+) +\(([CDEF])\) = (.*)$", re.MULTILINE)
 _BUILDS_NOTHING = ("dry-run", "dry-run-short", "fetch", "fetch-all", "missing-modules")
 _SURVEY_SECONDS = 1800
 
@@ -78,36 +74,14 @@ class Eb:
                 [*argv, "--terse"], env={**self.env, **extra, "TMPDIR": folder}, timeout=_SURVEY_SECONDS
             )
             if not result.ok or not answer.exists():
-                raise _broken(self.argv[0], result)
+                raise broken_eb(self.argv[0], result)
             return msgspec.json.decode(answer.read_bytes(), type=Survey)
 
 
 def find_eb(site: Site, env: Mapping[str, str]) -> Eb:
-    own = Path(sysconfig.get_path("scripts"), "eb")
-    program = which(site.eb, env) if site.eb else which("eb", env) or which(str(own), env)
-    if not program:
-        raise ToolError(
-            f"{site.eb or 'eb'} was not found",
-            place=place_of(site.eb or ""),
-            fix="Put EasyBuild's eb on PATH (pip install easybuild), or set site.eb.",
-        )
-    extra = launch_settings(1)
-    if program.resolve() == own.resolve():
-        extra["EB_PYTHON"] = sys.executable
-    if os.geteuid() == 0:
-        extra["EASYBUILD_ALLOW_USE_AS_ROOT_AND_ACCEPT_CONSEQUENCES"] = "1"
-    extra = {name: env.get(name, value) for name, value in extra.items()}
-
-    argv = [str(program), *site.eb_args, "--output-style=basic", "--color=never"]
-    if site.prefix:
-        argv += [f"--prefix={site.prefix}", f"--installpath={site.prefix}"]
-    with tempfile.TemporaryDirectory(prefix="benchenv-") as folder:
-        shown = process.capture([*argv, "--show-config"], env={**env, **extra, "TMPDIR": folder}, timeout=300)
-    if not shown.ok:
-        raise _broken(program, shown)
-    settings = {name: value for name, _, value in _SETTING.findall(shown.stdout)}
-    if "rpath" not in settings:
-        raise ToolError(f"{program} is not EasyBuild 5 or later", fix="Upgrade it, or point site.eb at a newer one.")
+    configured = read_eb_settings(site, env)
+    argv, extra, settings = configured
+    extra |= {name: env.get(name, value) for name, value in launch_settings(1).items()}
     if idle := [name for name in _BUILDS_NOTHING if settings.get(name) == "True"]:
         raise InputError(f"EasyBuild is configured with --{idle[0]}, so it would build nothing", fix="Turn that off.")
     for name in ("installpath", "buildpath"):
@@ -120,9 +94,8 @@ def find_eb(site: Site, env: Mapping[str, str]) -> Eb:
     # EasyBuild downloads into the first source folder, and takes the first easyconfig that it finds.
     if sources := site.source_folders:
         argv.append(f"--sourcepath={settings['sourcepath']}:{_joined(sources, 'site.sources')}")
-    if site.robot_paths:
-        own_paths = settings.get("robot-paths", "").replace(", ", ":")
-        argv.append(f"--robot-paths={_joined(site.robot_paths, 'site.robot_paths')}:{own_paths}")
+    if first := [*site.robot_paths, *map(tree_top, site.trees)]:
+        argv.append(f"--robot-paths={_joined([*first, *configured.robot_paths], 'site.robot_paths')}")
     return Eb(tuple(argv), env, extra, settings, tool)
 
 
@@ -131,11 +104,3 @@ def _joined(folders: Sequence[Path], place: str) -> str:
         if ":" in str(folder):
             raise InputError(f"EasyBuild cannot take a path with a colon: {folder}", place=place)
     return ":".join(map(str, folders))
-
-
-def _broken(program: str | Path, result: process.Captured) -> ToolError:
-    said = [line.strip() for line in (result.stderr.strip() or result.stdout).splitlines() if line.strip()]
-    return ToolError(
-        f"{program} does not work: " + ("\n".join(said[-4:]) or "it printed nothing"),
-        fix="Check EasyBuild's configuration (eb --show-config) and site.eb_args.",
-    )

@@ -7,17 +7,19 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import replace
 
 from benchenv.base.files import folder_lock, read_text
-from benchenv.catalog import Manager, load_catalog
+from benchenv.catalog import Manager
 from benchenv.catalog.suites import MANAGERS
 from benchenv.config import Config
 from benchenv.plan.cells import Selection, plan_cells
 from benchenv.plan.matrix import default_matrix
+from benchenv.plan.recipe_inputs import with_recipe_inputs
 from benchenv.recipes import render_recipe
 from benchenv.recipes.model import FOLDERS
 from benchenv.recipes.spack_environment import ENVIRONMENT_FILE, environment, spec_of
 from benchenv.recipes.spack_package import NAMESPACE, REPO
 from benchenv.recipes.tree import Files, easystack, files_of, outdated_files, stale_files, write_trees
 from benchenv.record.model import Excluded
+from benchenv.upstream.site_trees import site_catalog
 
 
 @dataclass(frozen=True)
@@ -41,19 +43,22 @@ def generate(
     out: Path = Path(),
     check: bool = False,
     force: bool = False,
+    offline: bool = False,
 ) -> Generated:
     """Write `out/easyconfigs/` and `out/spack-repo/`, or with `check` only compare.
 
-    Without a matrix it is the default matrix. It is for both package managers unless one is named.
+    Without a matrix it is the default matrix. It is for both package managers unless one is named. It downloads
+    only the archive of a release that has no published checksum, and with `offline` nothing.
     """
     config = config or Config()
-    catalog = load_catalog(config.site.overlay)
+    catalog = site_catalog(config.site)
     matrix = config.matrix or default_matrix(catalog)
     # With `check`, a missing Spack tree is not reported: the user may keep only the easyconfigs.
     usual = ("easybuild",) if check and not (out / FOLDERS["spack"]).is_dir() else MANAGERS
     cells = plan_cells(
         replace(matrix, managers=matrix.managers or usual), catalog, selection, implied=not config.matrix
     )
+    cells = with_recipe_inputs(cells, config.site, download=not offline)
     recipes = [render_recipe(cell) for cell in cells.cells if cell.manager == "easybuild"]
     for_spack = [cell for cell in cells.cells if cell.manager == "spack"]
     packages = [render_recipe(cell) for cell in {cell.suite.name: cell for cell in for_spack}.values()]

@@ -16,6 +16,7 @@ from benchenv.build.spack_builder import SpackBuilder
 from benchenv.catalog import Manager
 from benchenv.installs.host_toolchain import find_stack
 from benchenv.installs.spack_command import find_spack
+from benchenv.plan.checksums import with_checksums
 from benchenv.plan.model import Plan
 from benchenv.recipes import Recipe, render_recipe
 from benchenv.recipes.tree import write_recipes
@@ -43,9 +44,11 @@ class Managers:
 
 
 def find_managers(plan: Plan, *, offline: bool, robot: bool = False, lock: Lock | None = None) -> Managers:
-    site, used = plan.config.site, {cell.manager for cell in plan.cells}
+    site, used = plan.config.site, {cell.manager for cell in (*plan.dependencies, *plan.cells)}
     accels = dict.fromkeys(cell.accel for cell in plan.cells if cell.toolchain.is_host)
     stacks = {accel: find_stack(accel, site, plan.env) for accel in accels}
+    # This may download an archive, so it comes before the package managers are told of the source folders.
+    recipes = list(map(render_recipe, with_checksums(plan.cells, site, download=not offline)))
     managers: dict[Manager, PackageManager] = {}
     common, user = (plan.host, stacks, plan.causes, offline, robot), None
     if "easybuild" in used:
@@ -55,7 +58,7 @@ def find_managers(plan: Plan, *, offline: bool, robot: bool = False, lock: Lock 
         spack = find_spack(site, {**plan.env, **({"GIT_ALLOW_PROTOCOL": "file"} if offline else {})})
         locked = {name: cell.resolved for name, cell in lock.cells.items()} if lock else {}
         managers["spack"] = SpackBuilder(*common, spack, site, locked)
-    return Managers(managers, list(map(render_recipe, plan.cells)), user)
+    return Managers(managers, recipes, user)
 
 
 @contextmanager

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from benchenv.base.errors import BenchenvError, ToolError
 from benchenv.base.process import Outcome
 from benchenv.build.managers import find_managers
-from benchenv.build.protocol import BuiltInstall, When, failed
+from benchenv.build.protocol import BuiltInstall, When, failed, skipped
 from benchenv.campaign.journal import Journal
 from benchenv.campaign.options import CampaignOptions, ProgressCounter
 from benchenv.campaign.runs import follow_jobs
 from benchenv.check import check_files
 from benchenv.plan.model import Plan
 from benchenv.plan.run_ids import NOT_REACHED
-from benchenv.recipes.model import Recipe
+from benchenv.recipes import Recipe, render_recipe
 from benchenv.recipes.tree import write_recipes
 from benchenv.record.lock import Lock, load_lock
 from benchenv.record.model import Build, Finding, Record
@@ -36,7 +36,7 @@ class Builds:
         if self.lock:
             require_listed(self.lock, plan)
         self.managers = find_managers(plan, offline=options.offline, robot=options.robot, lock=self.lock)
-        self.recipes = list(self.managers.recipes)
+        self.recipes = [*map(render_recipe, plan.dependencies), *self.managers.recipes]
         #: What is known of each cell before it is built.
         self._entries = {recipe.cell.name: _planned_build(recipe) for recipe in self.recipes}
         #: On resume: the builds that earlier calls finished, by cell name.
@@ -69,7 +69,14 @@ class Builds:
             name = recipe.cell.name
             counter.started(f"build {name}")
             journal.set_build(self._earlier.get(name) or replace(self._entries[name], reason=INTERRUPTED))
-            entry, install = self._build(recipe, when)
+            if unbuilt := [each for each in recipe.cell.needs if each not in built]:
+                remedy = "See why that was not built. Another version of it would not test the contribution."
+                entry, install = (
+                    skipped(self._entries[name], "dependency-missing", f"it needs {unbuilt[0]}", remedy),
+                    None,
+                )
+            else:
+                entry, install = self._build(recipe, when)
             stored = journal.set_build(entry)
             journal.save()
             counter.finished(stored)
@@ -88,7 +95,9 @@ class Builds:
         if cells:
             counter.started("checking the recipes")
             site = self.plan.config.site
-            results = check_files(cells.values(), robot_paths=site.robot_paths, overlay=site.overlay, spack=site.spack)
+            results = check_files(
+                cells.values(), trees=site.trees, robot_paths=site.robot_paths, overlay=site.overlay, spack=site.spack
+            )
             by_path = {result.path: result for result in results}
             checked.update((name, by_path[str(path)]) for name, path in cells.items())
         for name, result in checked.items():
@@ -97,7 +106,11 @@ class Builds:
             journal.set_build(self._earlier.get(name, self._entries[name]))
 
     def _build(self, recipe: Recipe, when: When) -> tuple[Build, BuiltInstall | None]:
-        manager, lock = self.managers.of(recipe), self.lock
+        # A lock holds a dependency as part of the cells that need it.
+        manager, lock = self.managers.of(recipe), None if recipe.cell.is_dependency else self.lock
+        if recipe.cell.is_dependency or recipe.cell.needs:
+            # The builds before this one may have installed modules that it lacked.
+            manager.survey([recipe], self.out)
         planned, before = self._entries[recipe.cell.name], self._earlier.get(recipe.cell.name)
         if before and self._is_outdated(recipe):
             return before, manager.locate(recipe, self.out) if before.status == "passed" else None
@@ -107,7 +120,7 @@ class Builds:
             entry, install = manager.build(recipe, planned, self.out, "never" if before else when)
         if lock and install and entry.reused and (refusals := self._drift_findings(recipe, install)):
             entry, install = failed(replace(entry, step="lock"), *refusals), None
-        if install and when != "never" and not entry.reused:
+        if install and when != "never" and not entry.reused and not recipe.cell.is_dependency:
             seal(recipe, install, self.plan.env)
         if before and (before.status == "failed" or install):
             return before, install if before.status == "passed" else None
@@ -169,4 +182,5 @@ def _planned_build(recipe: Recipe) -> Build:
         manager=cell.manager,
         gpu_archs=cell.gpu_archs,
         reason=NOT_REACHED,
+        dependency=cell.is_dependency,
     )

@@ -29,7 +29,7 @@ def dry_run_scripts(plan: Plan, options: CampaignOptions) -> list[str]:
     if options.lock_file:
         require_listed(load_lock(options.lock_file), plan)
     plan.scheduler.require_usable(out, dry_run=True)
-    built_in_jobs = plan.cells if plan.slurm.build_partition and options.command != "run" else ()
+    built_in_jobs = (*plan.dependencies, *plan.cells) if plan.slurm.build_partition and options.command != "run" else ()
     jobs = [build_job_of(plan, out / "logs" / cell.name / "build.sh", {}, out) for cell in built_in_jobs]
     if options.command != "build":
         built, launches, nodes_each = _built_installs(plan), [], nodes_per_job(plan)

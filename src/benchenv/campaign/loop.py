@@ -75,7 +75,7 @@ def run_plan(
 
         header = _header(plan, options, earlier, builds.managers.github_user if builds else None)
         journal = Journal(header, out, plan.redactor, earlier)
-        counter = ProgressCounter(progress, total=len(plan.cells))
+        counter = ProgressCounter(progress, total=len(plan.dependencies) + len(plan.cells))
         runs = Runs(plan, out, journal, counter, saved.nodes_per_job) if options.command != "build" else None
         finished = False
         try:

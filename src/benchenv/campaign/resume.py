@@ -167,4 +167,4 @@ def earlier_record(out: Path, plan: Plan, saved: ResumeFile, now: Mapping[str, s
 def _all_built(plan: Plan, record: Record) -> bool:
     archs = {build.cell: set(build.gpu_archs) for build in record.builds if build.status != "skipped"}
     same_archs = all(not cell.gpu_archs or archs.get(cell.name) == set(cell.gpu_archs) for cell in plan.cells)
-    return same_archs and list(archs) == [cell.name for cell in plan.cells]
+    return same_archs and list(archs) == [cell.name for cell in (*plan.dependencies, *plan.cells)]

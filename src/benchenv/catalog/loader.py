@@ -1,6 +1,6 @@
 """Load the shipped data and a site's overlay."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -22,6 +22,8 @@ class Catalog:
     suites: Mapping[str, Suite]
     toolchains: Mapping[str, Toolchain]
     architectures: Mapping[str, Architecture]
+    #: Describes a toolchain that `toolchains` lacks, or raises an InputError.
+    derive_toolchain: Callable[[str], Toolchain] | None = None
 
     def suite(self, typed: str) -> Suite:
         names = {name: suite for suite in self.suites.values() for name in (suite.name, *suite.aliases)}
@@ -35,9 +37,9 @@ class Catalog:
     def toolchain(self, typed: str) -> Toolchain:
         """Look up a toolchain by `gompi/2025b`, or by `gompi-2025b` as in file names."""
         for label, toolchain in self.toolchains.items():
-            if typed.strip().casefold() == label.replace("/", "-").casefold():
+            if typed.strip().casefold() in (label.casefold(), label.replace("/", "-").casefold()):
                 return toolchain
-        return lookup("toolchain", typed, self.toolchains)
+        return self.derive_toolchain(typed) if self.derive_toolchain else lookup("toolchain", typed, self.toolchains)
 
     def accel(self, typed: str) -> Accel:
         return lookup("accelerator", typed, {accel: accel for accel in ACCELS})
@@ -133,7 +135,8 @@ def _toolchains(folder: Path, suites: Mapping[str, Suite]) -> dict[str, Toolchai
         for name, version in toolchain.suites.items():
             suite = known.suite(Name(name, f"{path}: suites"))
             defaults[suite.name] = suite.version(Name(version, f"{path}: suites.{name}"))
-        found[toolchain.label] = msgspec.structs.replace(toolchain, suites=defaults)
+        options = {known.suite(Name(name, f"{path}: options")).name: text for name, text in toolchain.options.items()}
+        found[toolchain.label] = msgspec.structs.replace(toolchain, suites=defaults, options=options)
     return found
 
 

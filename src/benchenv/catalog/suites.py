@@ -13,6 +13,8 @@ from benchenv.catalog.values import Commit, Number, Range, Sha256, Url, Word, wi
 
 Profile = Literal["smoke", "full"]
 Manager = Literal["easybuild", "spack"]
+#: `minimal` is upstream's nearest easyconfig, bumped. `hardened` is benchenv's own, with stricter checks.
+Style = Literal["minimal", "hardened"]
 MANAGERS: tuple[Manager, ...] = ("easybuild", "spack")
 #: Which options a suite's programs take and which output they print.
 Dialect = Literal["osu", "nccl", "canary"]
@@ -141,7 +143,7 @@ class Suite(Struct, frozen=True):
         raise InputError(
             f"no checksum of {self.name} {version} is published, and its archive is in no source folder",
             fix=f"Save {self.archive_url(version)} as {self.archive_name(version)} in a folder, and name that with "
-            "--sources or site.sources. Or leave out --offline.",
+            "--sources or site.sources. Or let `benchenv sources` download it.",
         )
 
     def archive_url(self, version: str) -> str:

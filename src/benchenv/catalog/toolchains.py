@@ -9,7 +9,9 @@ from benchenv.catalog.values import Number, Word
 
 _Suffix = Annotated[str, Meta(pattern=r"^(-[A-Za-z0-9._+-]{1,99})?\Z", description="a suffix such as -CUDA-12.9.1")]
 _Module = Annotated[str, Meta(pattern=r"^\w[\w.+/-]{0,199}\Z", description="a module such as cray-mpich/8.1.28")]
-_Prefix = Annotated[str, Meta(pattern=r"^[$/][\w.+/-]{1,199}\Z", description="a path such as $MPICH_DIR or /opt/nccl")]
+_Prefix = Annotated[
+    str, Meta(pattern=r"^[$/]([\w.+/-]|%\(arch\)s){1,199}\Z", description="a path such as $MPICH_DIR or /opt/nccl")
+]
 _Options = Annotated[
     str, Meta(pattern=r"^[\w@+=:,./$ -]{1,999}\Z", description="options without quotes, such as --with-x=$EBROOTX")
 ]
@@ -85,7 +87,7 @@ class Toolchain(Struct, frozen=True, kw_only=True, omit_defaults=True):
     dependencies: tuple[Dependency, ...] = ()
     external_modules: tuple[_Module, ...] = ()
     versionsuffix: _Suffix = ""
-    toolchainopts: dict[Word, bool | _Options] = {}
+    toolchainopts: dict[Word, _Options] = {}
     #: By suite: further options for its configure, make or CMake.
     options: dict[Word, _Options] = {}
     #: Where a library is, if its module sets no $EBROOT variable.
@@ -95,6 +97,11 @@ class Toolchain(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def is_host(self) -> bool:
         """Whether this stands for whatever is installed here: EasyBuild's SYSTEM toolchain with `mpicc` on PATH."""
         return self.name == "host"
+
+    @property
+    def is_system(self) -> bool:
+        """Whether its easyconfigs have the SYSTEM toolchain. Unlike `host`, `system` gets its MPI from a module."""
+        return self.name in ("host", "system")
 
     @property
     def label(self) -> str:

@@ -32,7 +32,7 @@ def unresolved(file: Easyconfig) -> Iterator[Fault]:
     tree, toolchain = file.tree, file.node.spec.toolchain or SYSTEM
     if toolchain != SYSTEM and not tree.locate(Spec(*toolchain)):
         known = file.catalog.toolchains.get("/".join(toolchain))
-        fix = known.note if known and known.note else "Correct it, or name a tree that has it with --tree."
+        fix = known.note if known and known.note else "Add it to the contribution, or name its tree with --tree."
         yield Fault(file.line("toolchain"), f"the toolchain {'/'.join(toolchain)} has no easyconfig", fix)
         return
     for spec, origin in tree.walk(_direct(file), building=True):

@@ -31,6 +31,12 @@ class EasyconfigFacts(Struct, frozen=True):
     sha256: str | None
     #: The checksums of the patch files on disk, by name.
     patches: dict[str, str]
+    #: Whether one of its dependencies is an MPI.
+    has_mpi_module: bool = False
+
+    @property
+    def toolchain(self) -> str:
+        return f"{self.toolchain_name}/{self.toolchain_version}"
 
 
 class Checked(Struct, frozen=True):

@@ -9,6 +9,7 @@ from benchenv.catalog.gpus import PLATFORM, accel_of, canonical_architecture
 from benchenv.catalog.suites import Rule
 from benchenv.check.easyconfig import Easyconfig, Fault, rule
 from benchenv.check.source_rules import checksums_at, located_patches, source_names
+from benchenv.upstream.toolchain_names import mpi_of
 from benchenv.upstream.tree import SYSTEM
 
 _OSU_SWITCHES = {
@@ -25,9 +26,9 @@ def _suite(file: Easyconfig, name: str | None = None) -> Suite | None:
     return suite if suite and not suite.bundled and name in (None, suite.name) else None
 
 
-def _has_mpi(file: Easyconfig) -> bool:
+def has_mpi(file: Easyconfig) -> bool:
     parts = [*file.tree.needs(file.node), *file.tree.parts(file.node.spec.toolchain or SYSTEM)]
-    return any(node and node.moduleclass == "mpi" for node in map(file.tree.find, parts))
+    return any(node and (node.moduleclass == "mpi" or mpi_of(node, file.tree)) for node in map(file.tree.find, parts))
 
 
 def _last(words: list[str], pattern: str) -> tuple[str | None, ...] | None:
@@ -51,12 +52,12 @@ def gpu_dependencies(file: Easyconfig) -> Iterator[Fault]:
         # A dependency's own CUDA does not make this a CUDA build. That of a toolchain such as NVHPC does.
         own = {part.name: part.version for part in file.tree.parts(spec.toolchain or SYSTEM)} | file.dependencies
         used = [own.get(name) for name in names if name in own or (name in loaded and "NVHPC" in own)]
-        if not used or (used[0] and version not in used):
+        if (not used and not file.node.external_modules) or (used and used[0] and version not in used):
             has = f"has version {used[0]}" if used else "is not among its dependencies"
             message = f"the suffix says {platform} {version}, but {names[0]} {has}"
             yield Fault(file.line("versionsuffix"), message, "Make the suffix and the dependencies agree.")
     library = {"cuda": "NCCL", "rocm": "RCCL"}.get(suite.accels[0])
-    if library and library not in loaded and spec.toolchain != SYSTEM and "NVHPC" not in loaded:
+    if library and not ({library, "NVHPC"} & set(loaded) or spec.toolchain == SYSTEM or file.node.external_modules):
         yield Fault(
             file.line("dependencies"), f"nothing gives it {library} at run time", f"Add {library} to dependencies."
         )
@@ -77,7 +78,7 @@ def not_enabled(file: Easyconfig) -> Iterator[Fault]:
 @rule("mpi-off")
 def mpi_off(file: Easyconfig) -> Iterator[Fault]:
     suite = _suite(file)
-    if not suite or suite.dialect != "nccl" or not _has_mpi(file):
+    if not suite or suite.dialect != "nccl" or not has_mpi(file):
         return
     if "CMake" in (file.node.easyblock or "") or file.node.easyblock == "ROCmComponent":
         parameter, words = "configopts", file.words("configopts")

@@ -8,6 +8,7 @@ import os
 import re
 import signal
 import sys
+import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ from typing import Any
 import msgspec
 from easybuild.framework.easyconfig.easyconfig import ActiveMNS, EasyConfig
 from easybuild.tools import config
+from easybuild.tools.include import include_toolchains
 from easybuild.tools.options import parse_options
 from easybuild.tools.toolchain.utilities import get_toolchain
 
@@ -93,7 +95,8 @@ def _time_up(*details: object) -> None:
 def _configure_easybuild() -> list[str]:
     """Configure EasyBuild, and return the site's robot paths.
 
-    The site's hooks and filters are not used: they would hide faults that upstream will see.
+    The site's hooks and filters are not used: they would hide faults that upstream will see. Its own kinds of
+    toolchain are.
     """
     options = parse_options(args=[], with_include=False)
     config.init(
@@ -109,6 +112,8 @@ def _configure_easybuild() -> list[str]:
             "valid_module_classes": config.module_classes(),
         }
     )
+    if options.options.include_toolchains:
+        include_toolchains(tempfile.mkdtemp(), options.options.include_toolchains)
     logging.disable()
     return list(options.options.robot_paths)
 
@@ -221,4 +226,5 @@ def _facts(file: Easyconfig) -> EasyconfigFacts:
         file.dependencies,
         sha256,
         patches,
+        suite_rules.has_mpi(file),
     )

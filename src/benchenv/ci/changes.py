@@ -14,10 +14,10 @@ from benchenv.base import process, yamlfile
 from benchenv.base.errors import BenchenvError, InputError, ToolError
 from benchenv.base.files import absolute, file_sha256, which
 from benchenv.build.managers import surveyed
-from benchenv.catalog import load_catalog
 from benchenv.catalog.cell import Cell
 from benchenv.config import Config
 from benchenv.plan.cells import Selection
+from benchenv.plan.checksums import lacks_checksum
 from benchenv.plan.make import make_plan
 from benchenv.plan.matrix import matrix_cells
 from benchenv.plan.shards import selection_names
@@ -25,6 +25,7 @@ from benchenv.recipes import render_recipe
 from benchenv.recipes.model import FOLDERS
 from benchenv.recipes.spack_environment import spec_of
 from benchenv.record.lock import LOCK_FILE, load_lock
+from benchenv.upstream.site_trees import site_catalog
 
 _PROGRAM_KEYS = {"easybuild": ("eb", "eb_args"), "spack": ("spack",)}
 _HOST_KEYS = {"cuda": ("cuda", "nccl"), "rocm": ("rocm", "rccl"), "none": ()}
@@ -45,7 +46,7 @@ class _Past:
 
 def changed_since(ref: str, config: Config, config_file: Path | None, selection: Selection) -> dict[str, str]:
     """Why each cell or install has changed since `ref`, by name. One that cannot be compared counts as changed."""
-    cells = matrix_cells(config, selection, load_catalog(config.site.overlay)).cells
+    cells = matrix_cells(config, selection, site_catalog(config.site)).cells
     installs = dict(zip(selection_names(config.installs), config.installs, strict=True))
     names = [*(cell.name for cell in cells), *installs]
     # GitHub and GitLab give this for the first push of a branch.
@@ -56,7 +57,7 @@ def changed_since(ref: str, config: Config, config_file: Path | None, selection:
         past = _check_out(ref, home, Path(folder))
         try:
             old = _config_then(config_file, past)
-            before = {cell.name: cell for cell in matrix_cells(old, selection, load_catalog(old.site.overlay)).cells}
+            before = {cell.name: cell for cell in matrix_cells(old, selection, site_catalog(old.site)).cells}
             lock_then = _locked(past.of(home / LOCK_FILE))
         except InputError as error:
             return dict.fromkeys(names, f"what {ref} has cannot be read: {error.cause}")
@@ -110,6 +111,9 @@ def _locked(path: Path) -> Mapping[str, object]:
 
 
 def _differences(cell: Cell, old: Cell, config: Config, then: Config, home: Path, past: _Past) -> Iterator[str]:
+    if lacks_checksum(cell) or lacks_checksum(old):
+        yield "its release has no checksum to compare"
+        return
     recipe = render_recipe(cell)
     if recipe.files != render_recipe(old).files:
         yield "its recipe has changed"

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from benchenv.base.errors import InputError
 from benchenv.base.groups import grouped
-from benchenv.catalog import Accel, load_catalog
+from benchenv.catalog import Accel
 from benchenv.config import Config, InstallEntry
 from benchenv.plan.cells import Selection
 from benchenv.plan.matrix import matrix_cells
 from benchenv.plan.shards import named, selection_names
+from benchenv.upstream.site_trees import site_catalog
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def divide(work: Sequence[Work], most: int) -> list[CiJob]:
 
 def ci_work(config: Config, selection: Selection) -> list[Work]:
     """List the selected cells and installs. Nothing is looked up on this machine: the CI runners are elsewhere."""
-    catalog = load_catalog(config.site.overlay)
+    catalog = site_catalog(config.site)
     work = [Work(cell.name, cell.accel) for cell in matrix_cells(config, selection, catalog).cells]
     installs = zip(selection_names(config.installs), config.installs, strict=True)
     work += [Work(name, _accel(each), builds=False) for name, each in installs]

@@ -10,7 +10,7 @@ import yaml
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import lookup
-from benchenv.catalog import Accel, load_catalog
+from benchenv.catalog import Accel
 from benchenv.catalog.fabrics import load_fabrics
 from benchenv.ci.changes import changed_since
 from benchenv.ci.jobs import CiJob, ci_work, divide
@@ -23,6 +23,7 @@ from benchenv.plan.request import PlanRequest
 from benchenv.plan.runs import benchmark_names
 from benchenv.plan.thresholds import require_known_installs, speed_limits_of
 from benchenv.record.model import Excluded
+from benchenv.upstream.site_trees import site_catalog
 
 Service = Literal["github", "gitlab"]
 
@@ -68,7 +69,7 @@ def _unmet_combinations(config: Config, selection: Selection) -> list[Excluded]:
 
     A commit that changes only the config may start no job, and is still tested this way.
     """
-    catalog = load_catalog(config.site.overlay)
+    catalog = site_catalog(config.site)
     benchmark_names(config.run.benchmarks, catalog)
     speed_limits_of(config, catalog)
     if config.run.fabric:

@@ -32,7 +32,9 @@ def command(files: tuple[Path, ...], matrix: bool, tree: tuple[Path, ...], outpu
     config = config_of(values)
     site = config.site
     if files:
-        results = check_files(files, trees=tree, robot_paths=site.robot_paths, overlay=site.overlay, spack=site.spack)
+        results = check_files(
+            files, trees=tree or site.trees, robot_paths=site.robot_paths, overlay=site.overlay, spack=site.spack
+        )
     elif not (results := benchenv.check_matrix(config, tree)):
         click.echo("Upstream's rules apply to none of the cells: they are of the canary, or for host.", err=True)
     click.echo(to_json({"files": files_json(results)}) if output_format == "json" else findings_text(results), nl=False)

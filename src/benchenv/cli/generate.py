@@ -7,7 +7,7 @@ import click
 
 import benchenv
 from benchenv.base.names import count
-from benchenv.cli.options import CELLS, CONFIG, flag, out_folder, request_of, takes
+from benchenv.cli.options import CELLS, CONFIG, SOURCES, STYLE, flag, out_folder, request_of, takes
 from benchenv.cli.output import left_out_code
 
 
@@ -17,13 +17,16 @@ from benchenv.cli.output import left_out_code
     flag("--force", "Overwrite files that were edited."),
     CONFIG,
     CELLS,
+    STYLE,
+    SOURCES,
 )
 def command(out: Path, check: bool, force: bool, **values: Any) -> int:
     """Write DIR/easyconfigs/ in upstream's layout, and DIR/spack-repo/ with its spack.yaml.
 
     With no matrix it starts from the three suites on every generation and accelerator; options narrow that.
     """
-    result = benchenv.generate(*benchenv.resolve_request(request_of(values)), out=out, check=check, force=force)
+    config, selection = benchenv.resolve_request(request_of(values))
+    result = benchenv.generate(config, selection, out=out, check=check, force=force, offline=values["offline"])
     for each in result.excluded:
         click.echo(f"Left out: {each.cell}: {each.reason}", err=True)
     for note in result.notes:

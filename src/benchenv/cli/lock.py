@@ -7,11 +7,11 @@ import click
 
 import benchenv
 from benchenv.base.names import count
-from benchenv.cli.options import CELLS, CONFIG, FILES, LOCK, request_of, takes
+from benchenv.cli.options import CELLS, CONFIG, FILES, LOCK, SOURCES, STYLE, request_of, takes
 from benchenv.cli.output import left_out_code
 
 
-@takes(FILES, LOCK, CONFIG, CELLS)
+@takes(FILES, LOCK, CONFIG, CELLS, STYLE, SOURCES)
 def command(lock_file: Path | None, **values: Any) -> int:
     """Write all that each cell is built from into benchenv.lock. `--locked` then builds that or refuses.
 

@@ -143,6 +143,15 @@ CELLS = _topic(
     _completing("--gpu-arch", "ARCH", "Such as sm_90 or gfx942.", multiple=True),
     _completing("--manager", "easybuild|spack", "The package manager.", multiple=True),
 )
+STYLE = _topic(
+    "Writing easyconfigs",
+    _completing(
+        "--style",
+        "minimal|hardened",
+        "Upstream's nearest easyconfig, bumped, or benchenv's own. [default: minimal for pr, else hardened]",
+    ),
+    repeatable("--tree", "DIR", "A checkout of easybuild-easyconfigs, in place of the installed one.", FOLDER),
+)
 CELL = _topic(
     "Selecting cells",
     _completing("--cell", "NAME", "Only this cell or install of the plan. It may have * in it.", multiple=True),

@@ -7,15 +7,30 @@ import click
 import benchenv
 from benchenv import Plan, RunSpec
 from benchenv.base.names import count
-from benchenv.cli.options import CELLS, CONFIG, RUNNING, SCHEDULER, SHARE, formats, request_of, takes
+from benchenv.cli.options import (
+    CELLS,
+    CONFIG,
+    FILES,
+    RUNNING,
+    SCHEDULER,
+    SHARE,
+    SOURCES,
+    STYLE,
+    formats,
+    request_of,
+    takes,
+)
 from benchenv.cli.output import lines_text
 from benchenv.record.series import setting_text
 from benchenv.record.store import to_json
 
 
-@takes(CONFIG, formats("text", "json"), CELLS, SHARE, RUNNING, SCHEDULER)
+@takes(FILES, CONFIG, formats("text", "json"), CELLS, STYLE, SOURCES, SHARE, RUNNING, SCHEDULER)
 def command(output_format: str, **values: Any) -> int:
-    """List the cells and runs of `test`, and why any were left out."""
+    """List the cells and runs of `test`, and why any were left out.
+
+    FILES are easyconfigs, their folders, or their names on the robot path. They are code, so read them first.
+    """
     plan = benchenv.plan_request(request_of(values))
     click.echo(_json(plan) if output_format == "json" else _text(plan), nl=False)
     return 0
@@ -48,6 +63,7 @@ def _json(plan: Plan) -> str:
     return to_json(
         {
             "cells": cells,
+            "dependencies": [{"name": cell.name, "notes": cell.notes} for cell in plan.dependencies],
             "installs": installs,
             "excluded": plan.excluded,
             "selected": plan.share.own if plan.share else (),
@@ -80,6 +96,8 @@ def _text(plan: Plan) -> str:
     titles |= {install.name: f"use {install.name} in {install.location}" for install in plan.existing}
     notes = {cell.name: cell.notes for cell in plan.cells}
     lines = []
+    for cell in plan.dependencies:
+        lines += [f"build {cell.name}, as a dependency", *(f"  note  {note}" for note in cell.notes)]
     for name, specs in plan.runs.items():
         lines.append(titles[name])
         lines += [f"  note  {note}" for note in notes.get(name, ())]
@@ -100,6 +118,7 @@ def _text(plan: Plan) -> str:
     skipped = sum(bool(spec.skip) for spec in specs)
     totals = [
         count(len(plan.cells), "cell"),
+        *([f"{len(plan.dependencies)} to build first"] if plan.dependencies else []),
         *([count(len(plan.existing), "existing install")] if plan.existing else []),
         count(len(specs) - skipped, "run"),
         f"{skipped} skipped" + ("" if plan.cluster else " on this host"),

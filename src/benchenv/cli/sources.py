@@ -7,7 +7,7 @@ import click
 
 import benchenv
 from benchenv.base.names import count
-from benchenv.cli.options import CELLS, CONFIG, SOURCES, flag, out_folder, request_of, takes
+from benchenv.cli.options import CELLS, CONFIG, SOURCES, STYLE, flag, out_folder, request_of, takes
 from benchenv.cli.output import left_out_code
 
 
@@ -17,6 +17,7 @@ from benchenv.cli.output import left_out_code
     SOURCES,
     CONFIG,
     CELLS,
+    STYLE,
 )
 def command(out: Path, dependencies: bool, **values: Any) -> int:
     """Collect the sources of the cells into one folder, for a site with no network."""

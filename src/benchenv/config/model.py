@@ -18,6 +18,7 @@ from benchenv.base.quantities import DEFAULT_TOLERANCE, read_tolerance
 from benchenv.base.yamlfile import Folder, Image, ProgramName, Text, Words
 from benchenv.catalog import Accel, Profile
 from benchenv.catalog.fabrics import Component
+from benchenv.catalog.suites import Style
 from benchenv.catalog.values import Number, Variable
 from benchenv.config.slurm import Seconds, Slurm, SlurmName
 from benchenv.config.speed import Threshold
@@ -174,10 +175,13 @@ class Site(Struct, frozen=True):
     spack_externals: tuple[External, ...] = ()
     spack_timeout: Annotated[Seconds, Doc("The time limit of concretizing one cell.")] = 600.0
     versions: Annotated[dict[Component, Number], Doc("For fabric presets, where no module states them.")] = {}
+    trees: Annotated[tuple[Folder, ...], Doc("Checkouts of easybuild-easyconfigs, in place of the installed one.")] = ()
+    style: Annotated[Style | None, Doc("Default: minimal for `pr`, and hardened for the other commands.")] = None
 
     @property
     def source_folders(self) -> list[Path]:
-        return [*self.sources, *(self.overlay.glob("sources") if self.overlay else ())]
+        downloads = [download_folder()] if download_folder().is_dir() else []
+        return [*self.sources, *(self.overlay.glob("sources") if self.overlay else ()), *downloads]
 
 
 class Ci(Struct, frozen=True):
@@ -222,6 +226,15 @@ def load_config(path: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
     Relative paths start at the file's folder, and those of a mapping at the current folder.
     """
     return yamlfile.convert(path, Config) if isinstance(path, Mapping) else yamlfile.load(Path(path), Config)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "benchenv")
+
+
+def download_folder() -> Path:
+    """Where benchenv keeps the archives that it downloaded to compute their checksums."""
+    return cache_folder() / "sources"
 
 
 def find_config() -> Path | None:

@@ -3,32 +3,63 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from benchenv.recipes.easyconfig import version_suffix
-from benchenv.recipes.model import Recipe
+from benchenv.base.errors import InputError
+from benchenv.base.files import file_sha256
+from benchenv.catalog.cell import Cell
+from benchenv.check import EasyconfigFacts
+from benchenv.contribute.changes import Change
+from benchenv.record.model import Record
+from benchenv.report.installs import results_by_install
+from benchenv.report.wording import describe_gpus
 
 
-def pr_title(recipes: Sequence[Recipe]) -> str:
+def pr_title(easyconfigs: Sequence[EasyconfigFacts]) -> str:
     """The title that `eb --new-pr` would make: `{perf}[gompi/2025b] OSU-Micro-Benchmarks v7.5.1 w/ CUDA 12.9.1`."""
-    cells = [recipe.cell for recipe in recipes]
-    classes = _commonest(cell.suite.moduleclass for cell in cells)
-    toolchains = _commonest(cell.toolchain.label for cell in cells)
-    names = list(dict.fromkeys(f"{cell.suite.easybuild_name} v{cell.version}" for cell in cells))
-    suffixes = sorted({version_suffix(cell).strip("-").replace("-", " ") for cell in cells} - {""})
+    classes = _commonest(each.moduleclass for each in easyconfigs)
+    toolchains = _commonest(each.toolchain for each in easyconfigs)
+    names = list(dict.fromkeys(f"{each.name} v{each.version}" for each in easyconfigs))
+    suffixes = sorted({each.suffix.strip("-").replace("-", " ") for each in easyconfigs} - {""})
     return f"{{{classes}}}[{toolchains}] {_first(names, 3)}" + (f" w/ {_first(suffixes, 2)}" if suffixes else "")
 
 
-def pr_description(recipes: Sequence[Recipe], nearest: Mapping[str, str], results: Mapping[str, str]) -> str:
-    """The pull request's text. `nearest` and `results` are by cell name; a cell with no result is called untested."""
+def commit_message(changes: Sequence[Change]) -> str:
+    changed, new = ([each.path.name for each in changes if bool(each.upstream) == exists] for exists in (True, False))
+    return "; ".join(f"{verb} {_first(names, 3)}" for verb, names in (("update", changed), ("add", new)) if names)
+
+
+def pr_description(changes: Sequence[Change], generated: Mapping[str, Cell], record: Record | None) -> str:
+    """The pull request's text. `generated` has the cells of the files that benchenv wrote, by file name."""
+    results = _results(changes, record) if record else {}
     blocks = []
-    for recipe in recipes:
-        cell = recipe.cell
-        release = cell.suite.releases[cell.version]
-        facts = [f"Nearest existing easyconfig: `{nearest[cell.name]}`"] if cell.name in nearest else []
-        facts += [f"Source: upstream's commit {release.commit}, as it has no tags"] if release.commit else []
-        facts += [f"Checksum {release.checksum}: {release.source}", *(f"Note: {note}" for note in cell.notes)]
-        facts.append(f"Testing: {results.get(cell.name, 'not built or run yet')}")
-        blocks.append("\n".join([f"Adds `{recipe.path.name}`", *(f"- {fact}" for fact in facts)]))
-    return "\n\n".join([*blocks, "Generated with benchenv."])
+    for change in changes:
+        facts = [f"Nearest existing easyconfig: `{change.nearest.name}`"] if change.nearest else []
+        if cell := generated.get(change.path.name):
+            release = cell.suite.releases[cell.version]
+            facts += [f"Source: upstream's commit {release.commit}, as it has no tags"] if release.commit else []
+            facts += [f"Checksum {release.checksum}: {release.source}"]
+            facts += [f"Note: {note}" for note in cell.notes if note not in cell.source_notes]
+        if change.path.suffix == ".eb":
+            facts.append(f"Testing: {results.get(change, 'not built or run yet')}")
+        heading = f"{'Changes' if change.upstream else 'Adds'} `{change.path.name}`"
+        blocks.append("\n".join([heading, *(f"- {fact}" for fact in facts)]))
+    return "\n\n".join([*blocks, "Generated with benchenv." if generated else "Prepared with benchenv."])
+
+
+def _results(changes: Sequence[Change], record: Record) -> dict[Change, str]:
+    """Describe each file's test result. A result counts only if the record has the checksum of this very text."""
+    host = record.host
+    machine = f"{host.os}, {host.cpu}, {describe_gpus(host) or 'no GPU'}"
+    outcomes = {each.build.recipe_sha256: each for each in results_by_install(record) if each.build}
+    results = {
+        change: f"{found.built}, {found.ran} ({machine})"
+        for change in changes
+        if (found := outcomes.get(file_sha256(change.path)))
+    }
+    if not results:
+        files = " ".join(str(each.path) for each in changes if each.path.suffix == ".eb")
+        fix = f"Test them with the same --style, which is minimal for `pr`. Or run `benchenv test {files}`."
+        raise InputError("the record holds none of these easyconfigs", place="--record", fix=fix)
+    return results
 
 
 def _commonest(values: Iterable[str]) -> str:

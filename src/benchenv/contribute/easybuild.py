@@ -1,38 +1,41 @@
 """Prepare a pull request to easybuild-easyconfigs, and on request submit it."""
 
-import difflib
+import dataclasses
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from benchenv.base import process
+from benchenv.base.arguments import checked as checked_argument
 from benchenv.base.errors import InputError
 from benchenv.build.eb_command import find_eb
-from benchenv.catalog import Catalog, load_catalog
 from benchenv.catalog.cell import Cell
 from benchenv.check import Checked, check_files
 from benchenv.config import Config, Site
-from benchenv.contribute.description import pr_description, pr_title
+from benchenv.contribute.changes import Change, check_for_upstream, most_alike, require_all_users, upstream_file
+from benchenv.contribute.description import commit_message, pr_description, pr_title
 from benchenv.contribute.spack import spack_contribution
-from benchenv.plan.cells import Selection, plan_cells
+from benchenv.plan.cells import Cells, Selection, plan_cells
+from benchenv.plan.contribution import with_folders_of
+from benchenv.plan.easyconfigs import easyconfig_paths
 from benchenv.plan.matrix import default_matrix
-from benchenv.recipes.easyconfig import render_easyconfig, version_suffix
-from benchenv.recipes.model import Recipe
+from benchenv.plan.nearest import nearest_easyconfig
+from benchenv.plan.recipe_inputs import with_recipe_inputs
+from benchenv.recipes.easyconfig import easyconfig_path, render_easyconfig
 from benchenv.recipes.tree import files_of, write_tree
 from benchenv.record.model import Excluded, Record
 from benchenv.record.privacy import Redactor
-from benchenv.report.installs import results_by_install
-from benchenv.report.wording import describe_gpus
-from benchenv.upstream.layout import easyconfigs_of, installed_tree, tree_top
+from benchenv.upstream.site_trees import site_catalog, upstream_trees
 
 _SUBMIT_SECONDS = 3600
 
 
 @dataclass(frozen=True)
 class Contribution:
-    #: The check results of the files that upstream lacks.
+    #: The check results of the recipes to send.
     checked: tuple[Checked, ...]
     #: The names of the files that upstream has already.
     present: tuple[str, ...]
@@ -44,56 +47,114 @@ class Contribution:
     argv: tuple[str, ...] = ()
     #: What the contributor must do before that command. benchenv then cannot submit.
     first: str = ""
+    #: The patches that go with the easyconfigs.
+    patches: tuple[Path, ...] = ()
+    #: What the contributor should know about the generated files.
+    notes: tuple[str, ...] = ()
 
 
 def prepare_contribution(
-    config: Config, selection: Selection, *, out: Path, trees: Sequence[Path] = (), record: Record | None = None
+    config: Config,
+    selection: Selection,
+    *,
+    out: Path,
+    trees: Sequence[Path] = (),
+    record: Record | None = None,
+    files: Sequence[Path] = (),
+    update_pr: int | None = None,
+    message: str | None = None,
+    offline: bool = False,
 ) -> Contribution:
-    if not config.matrix and not selection:
-        raise InputError("no cell was chosen", fix="Use --suite and --toolchain, or a config with a matrix.")
-    catalog = load_catalog(config.site.overlay)
-    cells = plan_cells(config.matrix or default_matrix(catalog), catalog, selection, implied=not config.matrix)
-    excluded = [each for each in cells.excluded if config.matrix or each.unmet]
-    if len({cell.manager for cell in cells.cells}) > 1:
-        raise InputError(
-            "a pull request goes to one project", fix="Choose it with --manager easybuild or --manager spack."
-        )
-    if cells.cells[0].manager == "spack":
-        return _for_spack(cells.cells, excluded, config.site, out, record)
-    roots = [tree_top(tree) for tree in trees] or [installed_tree()]
-    new, present = [], []
-    for recipe in map(render_easyconfig, cells.cells):
-        cell = recipe.cell
-        if cell.suite.bundled or cell.toolchain.is_host:
-            excluded.append(Excluded(cell.name, "the canary and the host toolchain are not for upstream"))
-        elif recipe.path.name in {path.name for path in easyconfigs_of(cell.suite.easybuild_name, roots)}:
-            present.append(recipe.path.name)
-        else:
-            new.append(recipe)
-    if not new:
-        return Contribution((), tuple(present), tuple(excluded))
+    """Write and check the recipes of the selected cells that upstream lacks, and word the pull request.
 
-    write_tree(files_of(new), out)
-    paths = [recipe.location(out) for recipe in new]
-    # Check without site.robot_paths, which upstream will not have.
-    checked = check_files(paths, trees=roots, overlay=config.site.overlay)
-    nearest = {recipe.cell.name: path for recipe in new if (path := _nearest(recipe, roots, catalog))}
-    title = pr_title(new)
-    names = {cell: path.name for cell, path in nearest.items()}
-    description = Redactor(os.environ)(pr_description(new, names, _results(new, record)))
-    diff = "".join(_diff(nearest.get(recipe.cell.name), recipe) for recipe in new)
-    argv = (
-        str(config.site.eb or "eb"),
-        *config.site.eb_args,
-        "--new-pr",
-        *map(str, paths),
-        f"--pr-title={title}",
-        f"--pr-descr={description}",
-    )
-    passed = all(result.passed for result in checked)
+    `files` are easyconfigs, patches and folders to send as they are; the config's matrix is then used only with a
+    selection. `update_pr` adds to an open pull request. `message` is for a commit that does more than add files.
+    """
+    checked_argument("update_pr", update_pr, int | None)
+    site = replace(config.site, trees=tuple(trees) or config.site.trees, style=config.site.style or "minimal")
+    given = easyconfig_paths(files, site)
+    if files and not given:
+        raise InputError("a patch goes with an easyconfig", fix="Add the easyconfig that lists it and its checksum.")
+    cells = _chosen_cells(config, selection, with_folders_of(site, given)) if selection or not files else Cells()
+    managers = {cell.manager for cell in cells.cells} | ({"easybuild"} if files or update_pr else set())
+    if len(managers) > 1 or (files and "spack" in selection.managers):
+        fix = "Choose it with --manager easybuild or --manager spack. FILES and --update-pr are for EasyBuild."
+        raise InputError("a pull request goes to one project", fix=fix)
+    excluded = [each for each in cells.excluded if config.matrix or each.unmet]
+    if managers == {"spack"}:
+        return _for_spack(with_recipe_inputs(cells, site, download=not offline).cells, excluded, site, out, record)
+
+    roots = upstream_trees(site)
+    new, present = [], []
+    for cell in cells.cells:
+        name = easyconfig_path(cell).name
+        if not cell.is_for_upstream:
+            excluded.append(Excluded(cell.name, "the canary and the host toolchain are not for upstream"))
+        elif upstream_file(cell.suite.easybuild_name, name, roots):
+            present.append(name)
+        elif name not in {path.name for path in given}:
+            # A site's GPU architectures are its own: EasyBuild takes them from its configuration.
+            new.append(dataclasses.replace(cell, gpu_archs=()))
+    recipes = list(map(render_easyconfig, with_recipe_inputs(Cells(tuple(new)), site, download=not offline).cells))
+    if not recipes and not given:
+        return Contribution((), tuple(present), tuple(excluded))
+    if recipes:
+        write_tree(files_of(recipes), out)
+    generated = {recipe.path.name: recipe.cell for recipe in recipes}
+
+    paths = [*given, *(recipe.location(out) for recipe in recipes)]
+    checked, patches = check_for_upstream(paths, [path for path in files if path.suffix == ".patch"], site, roots)
+    changes = [*(_change(result, generated, roots) for result in checked), *patches]
+    # In an open pull request, a file that equals upstream's may undo an earlier change.
+    present += [each.path.name for each in changes if each.is_merged and each not in patches and not update_pr]
+    changes = [each for each in changes if not each.is_merged or (update_pr and each not in patches)]
+    checked = [result for result in checked if Path(result.path).name not in present]
+    if not changes:
+        return Contribution((), tuple(present), tuple(excluded))
+    for patch in patches:
+        require_all_users(patch, changes, roots)
+
+    facts = [result.facts for result in checked if result.facts]
+    only_adds = not update_pr and not any(each.upstream for each in changes)
+    message = Redactor(os.environ)(message) if message else None
+    title = message or (pr_title(facts) if facts else commit_message(changes))
+    description = Redactor(os.environ)(pr_description(changes, generated, record))
+    argv = [str(site.eb or "eb"), *site.eb_args, f"--update-pr={update_pr}" if update_pr else "--new-pr"]
+    argv += [str(each.path) for each in changes]
+    # eb refuses a commit message for a new pull request that only adds easyconfigs, and demands one otherwise.
+    argv += [] if only_adds else [f"--pr-commit-msg={message or commit_message(changes)}"]
+    argv += [] if update_pr else [f"--pr-title={title}", f"--pr-descr={description}"]
     return Contribution(
-        tuple(checked), tuple(present), tuple(excluded), title, description, diff, argv if passed else ()
+        tuple(checked),
+        tuple(present),
+        tuple(excluded),
+        title,
+        description,
+        "".join(each.diff for each in changes),
+        tuple(argv) if all(result.passed for result in checked) else (),
+        patches=tuple(each.path for each in changes if each in patches),
+        notes=tuple(f"{name}: {note}" for name, cell in generated.items() for note in cell.source_notes),
     )
+
+
+def _chosen_cells(config: Config, selection: Selection, site: Site) -> Cells:
+    if not config.matrix and not selection:
+        raise InputError(
+            "no cell was chosen", fix="Name FILES, use --suite and --toolchain, or give a config a matrix."
+        )
+    catalog = site_catalog(site)
+    return plan_cells(config.matrix or default_matrix(catalog), catalog, selection, implied=not config.matrix)
+
+
+def _change(result: Checked, generated: dict[str, Cell], roots: Sequence[Path]) -> Change:
+    path = Path(result.path)
+    software = result.facts.name if result.facts else path.name.partition("-")[0]
+    if upstream := upstream_file(software, path.name, roots):
+        return Change(path, software, upstream)
+    if cell := generated.get(path.name):
+        nearest = cell.nearest or nearest_easyconfig(cell, roots)
+        return Change(path, software, None, upstream_file(software, nearest.file_name, roots) if nearest else None)
+    return Change(path, software, None, most_alike(software, path.name, roots))
 
 
 def _for_spack(
@@ -120,54 +181,3 @@ def submit_contribution(contribution: Contribution, site: Site) -> tuple[bool, s
     argv = [eb.argv[0], *contribution.argv[1:]]
     ended = process.capture(argv, env={**eb.env, **eb.extra_env}, timeout=_SUBMIT_SECONDS)
     return ended.ok, ended.stdout + ended.stderr
-
-
-def _nearest(recipe: Recipe, roots: Sequence[Path], catalog: Catalog) -> Path | None:
-    """Find the existing easyconfig that is most like a recipe.
-
-    Prefer the same suite, then the same kind of GPU and of toolchain, then the nearest generation and version.
-    """
-    cell = recipe.cell
-    kin = [cell.suite, *(suite for suite in catalog.suites.values() if suite.dialect == cell.suite.dialect)]
-    candidates = next(filter(None, (easyconfigs_of(suite.easybuild_name, roots) for suite in kin)), [])
-
-    def year(text: str) -> float:
-        match = re.search(r"(?:pi|pich)[-/](20\d\d)(b|\.[2-9]|\.1\d|\.0[7-9])?", text)
-        return int(match[1]) + (0.5 if match[2] else 0) if match else 0
-
-    def distance(path: Path) -> tuple[bool, bool, float, float]:
-        return (
-            bool(re.search("-CUDA-|-ROCm-", path.name)) != bool(version_suffix(cell)),
-            f"-{cell.toolchain.name}-" not in path.name,
-            abs(year(path.name) - year(cell.toolchain.label)),
-            -difflib.SequenceMatcher(None, path.name, recipe.path.name).ratio(),
-        )
-
-    return min(candidates, key=distance, default=None)
-
-
-def _diff(nearest: Path | None, recipe: Recipe) -> str:
-    before = nearest.read_text(errors="replace").splitlines(keepends=True) if nearest else []
-    after = recipe.text.splitlines(keepends=True)
-    return "".join(difflib.unified_diff(before, after, nearest.name if nearest else "/dev/null", recipe.path.name))
-
-
-def _results(recipes: Sequence[Recipe], record: Record | None) -> dict[str, str]:
-    """Describe each cell's test result, by name. A result counts only if the record has the same recipe checksum."""
-    if record is None:
-        return {}
-    host = record.host
-    machine = f"{host.os}, {host.cpu}, {describe_gpus(host) or 'no GPU'}"
-    outcomes = {each.build.recipe_sha256: each for each in results_by_install(record) if each.build}
-    results = {
-        recipe.cell.name: f"{found.built}, {found.ran} ({machine})"
-        for recipe in recipes
-        if (found := outcomes.get(recipe.sha256))
-    }
-    if not results:
-        raise InputError(
-            "the record holds none of these easyconfigs",
-            place="--record",
-            fix="Run `benchenv test` with the same selection and GPU architectures.",
-        )
-    return results

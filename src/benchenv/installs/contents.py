@@ -21,6 +21,8 @@ class Contents(Struct, frozen=True):
     gpu_archs: tuple[str, ...] = ()
     #: Whether its MPI is Open MPI. None if that is not known.
     open_mpi: bool | None = None
+    #: False if its MPI is known to take no device buffers.
+    gpu_aware_mpi: bool = True
 
     @staticmethod
     def of_cell(cell: Cell, binaries: Collection[str] | None = None) -> "Contents":
@@ -34,4 +36,5 @@ class Contents(Struct, frozen=True):
             cell.benchmarks,
             cell.gpu_archs,
             cell.toolchain.mpi.name == "OpenMPI" if cell.toolchain.mpi else None,
+            cell.toolchain.is_gpu_aware(cell.accel),
         )

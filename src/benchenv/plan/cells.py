@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from msgspec import Struct
+from packaging.version import Version
 
 from benchenv.base.arguments import checked
 from benchenv.base.errors import InputError
@@ -66,18 +67,11 @@ def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = N
             raise InputError("exclude cannot name gpu_archs", place=_place(pattern), fix="Use include to set them.")
         if _pattern_key(pattern, catalog) not in present:
             raise InputError("this entry matches no cell of the matrix", place=_place(pattern))
-    included = [
-        _included(pattern, matrix, selection, catalog, manager)
-        for pattern in matrix.include
-        for manager in (
-            [catalog.manager(pattern.manager)] if pattern.manager else _managers(matrix, selection, catalog)
-        )
-    ]
-    included = [cell for cell in included if _selected(cell, selection, catalog)]
+    included = [cell for cell in _all_included(matrix, selection, catalog) if _selected(cell, selection, catalog)]
     crossed = _cross(matrix, selection, catalog) if matrix.suites or not included else []
 
     if implied and not selection.accelerators:
-        crossed = list(filter(_is_worth_naming, crossed))
+        crossed = [cell for cell in crossed if _is_worth_naming(cell, bool(selection.toolchains))]
 
     cells: dict[str, Cell] = {}
     impossible: list[tuple[Cell, str]] = []
@@ -109,12 +103,15 @@ def plan_cells(matrix: Matrix, catalog: Catalog, selection: Selection | None = N
     return Cells(tuple(cells.values()), tuple(each for each in excluded if each.cell not in cells))
 
 
-def _is_worth_naming(cell: Cell) -> bool:
+def _is_worth_naming(cell: Cell, toolchain_named: bool) -> bool:
     """Whether to keep a cell of a default matrix, to build it or to list it as excluded.
 
     An accelerator that the suite or the toolchain lacks is dropped silently. If the two have none in common, the
-    suite's accelerators are kept, so that the reason is shown.
+    suite's accelerators are kept, so that the reason is shown. A GPU build on an MPI that is not GPU-aware is
+    kept only if the toolchain was named and the suite has no other build.
     """
+    if not cell.toolchain.is_gpu_aware(cell.accel):
+        return toolchain_named and cell.accel == cell.suite.accels[0]
     common = [accel for accel in cell.suite.accels if cell.toolchain.supports(accel)]
     return cell.accel in (common or cell.suite.accels)
 
@@ -146,8 +143,8 @@ def _cross(matrix: Matrix, selection: Selection, catalog: Catalog) -> list[Cell]
     cells = [
         replace(_cell(suite, version, toolchain, accel, archs, catalog), manager=manager)
         for suite, toolchain in product(suites.values(), toolchains.values())
-        for version in dict.fromkeys(versions.get(suite.name) or [_usual_version(suite, toolchain)])
-        for accel in accels or suite.accels[:1]
+        for version in dict.fromkeys(versions.get(suite.name) or [""])
+        for accel in accels or [_usual_accel(suite, toolchain)]
         for manager in _managers(matrix, selection, catalog)
     ]
     return list({cell.name: cell for cell in cells}.values())
@@ -168,18 +165,31 @@ def _versions(matrix: Matrix, catalog: Catalog) -> dict[str, list[str]]:
     return versions
 
 
-def _usual_version(suite: Suite, toolchain: Toolchain) -> str:
-    return toolchain.suites.get(suite.name, suite.default_version)
+def _usual_accel(suite: Suite, toolchain: Toolchain) -> Accel:
+    """The suite's first accelerator, or CUDA on a toolchain that loads CUDA itself."""
+    loads_cuda = toolchain.cuda and "CUDA" in toolchain.cuda.provided and not toolchain.cuda.external_modules
+    return "cuda" if loads_cuda and "cuda" in suite.accels else suite.accels[0]
+
+
+def _usual_version(suite: Suite, toolchain: Toolchain, accel: Accel) -> str:
+    """The toolchain's version, or the suite's default. If a rule refuses that, the newest one that builds."""
+    usual = toolchain.suites.get(suite.name, suite.default_version)
+    others = sorted(suite.releases, key=lambda each: (bool(suite.releases[each].sha256), Version(each)), reverse=True)
+    return next(
+        (each for each in [usual, *others] if not any(r.excludes for r in Cell(suite, each, toolchain, accel).rules)),
+        usual,
+    )
 
 
 def _cell(
     suite: Suite, version: str, toolchain: Toolchain, accel: Accel, archs: Iterable[str], catalog: Catalog
 ) -> Cell:
+    """Make a cell. With an empty `version` it gets the usual one."""
     asked = {catalog.architecture(typed).name for typed in archs}
     known = [each for each in catalog.architectures.values() if each.accel == accel]
     return Cell(
         suite,
-        version,
+        version or _usual_version(suite, toolchain, accel),
         toolchain,
         accel,
         gpu_archs=tuple(each.name for each in known if each.name in asked),
@@ -189,6 +199,21 @@ def _cell(
     )
 
 
+def _all_included(matrix: Matrix, selection: Selection, catalog: Catalog) -> list[Cell]:
+    cells: dict[str, Cell] = {}
+    for pattern in matrix.include:
+        for manager in [catalog.manager(pattern.manager)] if pattern.manager else _managers(matrix, selection, catalog):
+            cell = _included(pattern, matrix, selection, catalog, manager)
+            if (earlier := cells.setdefault(cell.name, cell)).gpu_archs != cell.gpu_archs:
+                both = ", ".join(dict.fromkeys([*earlier.gpu_archs, *cell.gpu_archs]))
+                raise InputError(
+                    f"an earlier entry is {cell.name} too, with other gpu_archs, and both would be one install",
+                    place=_place(pattern),
+                    fix=f"Write one entry with `gpu_archs: [{both}]`.",
+                )
+    return list(cells.values())
+
+
 def _included(pattern: CellPattern, matrix: Matrix, selection: Selection, catalog: Catalog, manager: Manager) -> Cell:
     if not pattern.suite:
         raise InputError("an include entry needs a suite", place=_place(pattern))
@@ -196,9 +221,9 @@ def _included(pattern: CellPattern, matrix: Matrix, selection: Selection, catalo
     toolchain = catalog.toolchain(pattern.toolchain or "host")
     cell = _cell(
         suite,
-        suite.version(pattern.version) if pattern.version else _usual_version(suite, toolchain),
+        suite.version(pattern.version) if pattern.version else "",
         toolchain,
-        catalog.accel(pattern.accel) if pattern.accel else suite.accels[0],
+        catalog.accel(pattern.accel) if pattern.accel else _usual_accel(suite, toolchain),
         selection.gpu_archs or pattern.gpu_archs or matrix.gpu_archs,
         catalog,
     )

@@ -9,15 +9,14 @@ import msgspec
 
 from benchenv.base.errors import InputError
 from benchenv.base.names import lookup
-from benchenv.catalog import Catalog, load_catalog
+from benchenv.catalog import Catalog
 from benchenv.catalog.causes import load_causes
 from benchenv.catalog.fabrics import load_fabrics
-from benchenv.check import Checked
 from benchenv.config import Config, InstallEntry, RunOptions
 from benchenv.installs.load import LoadedInstall, open_entry
 from benchenv.installs.mpi import find_launcher
-from benchenv.plan.cells import Cells, Selection, plan_cells
-from benchenv.plan.easyconfigs import given_cells
+from benchenv.plan.cells import Selection, plan_cells
+from benchenv.plan.contribution import GivenCells, given_cells
 from benchenv.plan.host import probe_host
 from benchenv.plan.install_names import InstallName, report_names
 from benchenv.plan.matrix import matrix_cells
@@ -29,6 +28,7 @@ from benchenv.plan.thresholds import match_thresholds, may_match_any, speed_limi
 from benchenv.plan.without_config import found_installs, host_matrix
 from benchenv.record.model import LOCAL, Host, Run
 from benchenv.schedulers import choose_scheduler
+from benchenv.upstream.site_trees import site_catalog
 
 
 def make_plan(
@@ -43,7 +43,8 @@ def make_plan(
 
     With no matrix, no installs and no selection, this plans what the host can do without a download.
 
-    `easyconfigs` take the place of the matrix. Reading them runs them as Python.
+    `easyconfigs` take the place of the matrix: files, folders, or names from the robot path. Those that are of no suite
+    are built first, as dependencies. Reading them runs them as Python.
     A threshold with no run is an error, unless its runs were filtered out: `narrowed` has the keys of such filters.
     `scheduler` is a name such as `local` or `slurm`. By default the config decides.
     """
@@ -52,7 +53,7 @@ def make_plan(
     config = config or Config()
     selection = selection if selection is not None else Selection()
     env = dict(os.environ)
-    catalog = load_catalog(config.site.overlay)
+    catalog = site_catalog(config.site)
     if config.site.overlay:
         load_causes(config.site.overlay)
     host = probe_host(env)
@@ -64,7 +65,8 @@ def make_plan(
     chosen = choose_scheduler(config, host, env, scheduler)
     cluster = None if chosen.name == LOCAL else chosen.list_nodes()
 
-    cells, installs, checked = _cells_and_installs(config, selection, easyconfigs, catalog, host)
+    given, installs = _cells_and_installs(config, selection, easyconfigs, catalog, host)
+    config, cells = msgspec.structs.replace(config, site=given.site), given.cells
     by_name = dict(zip(selection_names(installs), installs, strict=True))
     names = [*(cell.name for cell in cells.cells), *by_name]
     share = share_of(names, selection, config)
@@ -90,7 +92,8 @@ def make_plan(
         require_benchmarks(config.run.benchmarks, contents)
     require_usable_args(options, contents)
     _require_tuner_rules(options)
-    plan = replace(plan, checked=checked, fabric=fabric, expectations=limits, given_scheduler=chosen).with_runs(cluster)
+    plan = replace(plan, dependencies=given.dependencies, checked=given.checked)
+    plan = replace(plan, fabric=fabric, expectations=limits, given_scheduler=chosen).with_runs(cluster)
     if options.tuner and not (plan.uses_ccl or is_part or {"benchmark", "suite"} & {*narrowed}):
         raise InputError("no run uses NCCL or RCCL, so none would load the tuner", place="--tuner (run.tuner)")
     plan, unmatched = _with_thresholds(plan, narrowed, {name: labels.get(name) for name in names if name not in own})
@@ -103,17 +106,14 @@ def make_plan(
 
 def _cells_and_installs(
     config: Config, selection: Selection, easyconfigs: Sequence[Path], catalog: Catalog, host: Host
-) -> tuple[Cells, tuple[InstallEntry, ...], dict[str, Checked]]:
-    """All the cells and installs, and the results of checking the easyconfigs that were given."""
+) -> tuple[GivenCells, tuple[InstallEntry, ...]]:
     if easyconfigs:
-        if selection or selection.managers:
-            raise InputError("easyconfig files cannot go with --manager, --suite, --version, --toolchain or --accel")
         archs = selection.gpu_archs or (config.matrix.gpu_archs if config.matrix else ())
-        cells, checked = given_cells(easyconfigs, config.site, catalog, archs)
-        return cells, config.installs, checked
+        return given_cells(easyconfigs, config.site, selection, archs), config.installs
     if config.matrix or config.installs or selection or selection.cells:
-        return matrix_cells(config, selection, catalog), config.installs, {}
-    return plan_cells(host_matrix(config, host, os.environ), catalog, selection), found_installs(os.environ), {}
+        return GivenCells(matrix_cells(config, selection, catalog), (), {}, config.site), config.installs
+    cells = plan_cells(host_matrix(config, host, os.environ), catalog, selection)
+    return GivenCells(cells, (), {}, config.site), found_installs(os.environ)
 
 
 def _with_thresholds(

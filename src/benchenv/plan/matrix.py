@@ -6,6 +6,7 @@ from benchenv.catalog import Catalog
 from benchenv.catalog.gpus import ACCELS
 from benchenv.config import CellPattern, Config, Matrix
 from benchenv.plan.cells import Cells, Selection, plan_cells
+from benchenv.plan.recipe_inputs import with_recipe_inputs
 
 
 def default_matrix(catalog: Catalog) -> Matrix:
@@ -20,8 +21,10 @@ def default_matrix(catalog: Catalog) -> Matrix:
 def matrix_cells(config: Config, selection: Selection, catalog: Catalog) -> Cells:
     """The cells of a config, without probing this host. With no matrix, selection or installs, use the default."""
     if config.matrix or selection:
-        return plan_cells(config.matrix or Matrix(suites=("canary",)), catalog, selection)
+        return with_recipe_inputs(
+            plan_cells(config.matrix or Matrix(suites=("canary",)), catalog, selection), config.site
+        )
     if config.installs:
         return Cells()
     matrix = msgspec.structs.replace(default_matrix(catalog), include=(CellPattern("canary"),))
-    return Cells(plan_cells(matrix, catalog, selection, implied=True).cells)
+    return with_recipe_inputs(Cells(plan_cells(matrix, catalog, selection, implied=True).cells), config.site)

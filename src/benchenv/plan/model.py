@@ -86,6 +86,8 @@ class Plan:
     set_aside: tuple[Threshold, ...] = ()
     #: By default the scheduler that the config asks for.
     given_scheduler: Scheduler | None = None
+    #: The given easyconfigs that are of no suite, in the order in which they are built before the cells.
+    dependencies: tuple[Cell, ...] = ()
 
     @cached_property
     def scheduler(self) -> Scheduler:

@@ -13,7 +13,7 @@ from benchenv.base.files import absolute
 from benchenv.base.names import Name, split_names
 from benchenv.base.yamlfile import plain_type, read_scalar, split_words
 from benchenv.catalog.values import Variable
-from benchenv.config import Config, InstallEntry, Matrix, RunOptions, Slurm, load_config
+from benchenv.config import Config, InstallEntry, Matrix, RunOptions, Site, Slurm, load_config
 from benchenv.config.model import find_config
 from benchenv.installs.containers import runtime_of
 from benchenv.plan.cells import Selection
@@ -48,6 +48,7 @@ def resolve_request(request: PlanRequest, command: Command = "test") -> tuple[Co
     images = _images(request, mpiexec, selection)
 
     site = replace(config.site, sources=(*map(absolute, request.sources), *config.site.sources))
+    site = replace(site, trees=tuple(map(absolute, request.tree)) or site.trees, **_scalars(request, Site, ["style"]))
     installs = () if selection or request.files or (command == "build" and config.matrix) else config.installs
     if mpiexec and not (named or images):
         site = replace(site, mpiexec=mpiexec)

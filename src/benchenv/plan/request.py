@@ -17,7 +17,7 @@ class PlanRequest:
     #: By default ./benchenv.yaml, if it exists.
     config: Path | None = None
     offline: bool = False
-    #: Easyconfigs, in place of the matrix.
+    #: Easyconfigs, their folders, or their names on the robot path, in place of the matrix.
     files: Sequence[Path] = ()
     suite: Sequence[str] = ()
     version: Sequence[str] = ()
@@ -28,6 +28,8 @@ class PlanRequest:
     cell: Sequence[str] = ()
     shard: str | None = None
     sources: Sequence[Path] = ()
+    style: str | None = None
+    tree: Sequence[Path] = ()
 
     prefix: Sequence[Path] = ()
     module: Sequence[str] = ()

@@ -213,6 +213,7 @@ def _arguments(
     gpus = max(1, resources.gpus) if options.task_per == "node" else None
     # A wrapper script does not show its accelerator, but its program may be built for only one.
     accel = family.accels[0] if len(family.accels) == 1 else contents.accel
+    accel = accel if contents.gpu_aware_mpi or family.gpu_per_rank else "none"
     for placement in default_placements(family, accel):
         build = partial(default_args, suite.profiles[options.profile], family, accel, placement, gpus)
         dropping: list[Defect] = []

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from benchenv.base.errors import InputError
 from benchenv.base.names import names_part, place_of, suggest, unknown
 from benchenv.base.quantities import Sizes, bound
-from benchenv.catalog import Catalog, load_catalog
+from benchenv.catalog import Catalog
 from benchenv.catalog.metrics import find_metric, metric_groups
 from benchenv.catalog.published_figures import load_references
 from benchenv.config import Config, Threshold
@@ -17,6 +17,7 @@ from benchenv.plan.matrix import matrix_cells
 from benchenv.plan.runs import RunSpec, benchmark_names
 from benchenv.record.baseline import load_baseline
 from benchenv.record.model import Run
+from benchenv.upstream.site_trees import site_catalog
 
 
 def speed_limits_of(config: Config, catalog: Catalog) -> SpeedLimits:
@@ -79,7 +80,7 @@ def require_known_installs(thresholds: Iterable[Threshold], *plans: tuple[Config
     for threshold in (each for each in thresholds if each.install):
         installs: dict[str, InstallName | None] = {}
         for config, selection in plans:
-            catalog = load_catalog(config.site.overlay)
+            catalog = site_catalog(config.site)
             installs |= dict.fromkeys(cell.name for cell in matrix_cells(config, selection, catalog).cells)
             installs |= {label.text or "": label for label in report_names(config.installs)}
         if not may_match_any(threshold, installs, catalog):

@@ -26,7 +26,7 @@ class Resolved(Struct, frozen=True):
     settings: dict[str, str] = {}
 
 
-class LockedCell(Struct, frozen=True):
+class LockedCell(Struct, frozen=True, omit_defaults=True):
     suite: str
     version: str
     toolchain: str
@@ -38,6 +38,7 @@ class LockedCell(Struct, frozen=True):
     #: Checksums, by the name of the archive or patch.
     sources: dict[str, str]
     resolved: Resolved
+    style: Literal["minimal", "hardened"] = "hardened"
 
 
 class Lock(Struct, frozen=True):
@@ -59,7 +60,9 @@ def load_lock(path: Path) -> Lock:
 
 def lock_differences(locked: LockedCell, now: LockedCell) -> Iterator[str]:
     if locked.recipe_sha256 != now.recipe_sha256:
-        yield "the recipe has changed"
+        yield "the recipe has changed" + (
+            f": it was locked with --style {locked.style}" if locked.style != now.style else ""
+        )
     if locked.resolved.gpu_archs != now.resolved.gpu_archs:
         were, are = (", ".join(each.resolved.gpu_archs) for each in (locked, now))
         yield f"the GPU architectures were {were} and are {are}"

@@ -202,6 +202,8 @@ class Build(Struct, frozen=True):
     script: str | None = None
     findings: tuple[Finding, ...] = ()
     spec: str | None = None
+    #: True for a contribution's easyconfig that is of no suite. `suite` is then its name, and it has no runs.
+    dependency: bool = False
 
 
 class Fingerprint(Struct, frozen=True):

@@ -77,7 +77,7 @@ class InstallResults(Struct, frozen=True):
         if any(run.stage == "merge" for run in self.runs):
             return "no record"
         if not self.launched:
-            return "not run"
+            return "a dependency" if self.build and self.build.dependency else "not run"
         counts = Counter(run.status for run in self.runs)
         order: tuple[Status, ...] = ("passed", "failed", "skipped")
         return ", ".join(f"{counts[status]} {status}" for status in order if counts[status])
@@ -128,6 +128,8 @@ class InstallResults(Struct, frozen=True):
             return f"{self.built}, and no record of its runs" if self.build else self.runs[-1].reason
         if self.build and self.build.status != "passed":
             return f"{self.built}: {self.build.reason}"
+        if self.build and self.build.dependency:
+            return f"{self.built}, as a dependency"
         if not self.launched:
             return f"{self.built}, not run: {'; '.join(self.skips) or 'no run of it was asked for'}"
         if self.build:

@@ -38,7 +38,7 @@ def locked_cell(recipe: Recipe, resolved: Resolved) -> LockedCell:
     if cell.manager == "easybuild":
         sources |= cell.given.patches if cell.given else {r.patch.name: r.patch.sha256 for r in cell.rules if r.patch}
     coordinates = (suite.name, cell.version, cell.toolchain.label, cell.accel, cell.manager, cell.gpu_archs)
-    return LockedCell(*coordinates, recipe.sha256, sources, resolved)
+    return LockedCell(*coordinates, recipe.sha256, sources, resolved, cell.style)
 
 
 def require_listed(lock: Lock, plan: Plan) -> None:

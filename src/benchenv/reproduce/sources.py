@@ -5,9 +5,11 @@ from pathlib import Path
 from benchenv.base.errors import InputError, ToolError
 from benchenv.base.files import absolute, file_sha256, make_dir, read_bytes, sha256, write_atomically
 from benchenv.build.managers import surveyed
-from benchenv.build.spack_setup import find_archive, mirror_path
+from benchenv.build.spack_setup import mirror_path
 from benchenv.catalog.cell import Cell
+from benchenv.plan.checksums import with_checksums
 from benchenv.plan.model import Plan
+from benchenv.upstream.archives import find_archive
 from benchenv.upstream.download import MAX_ARCHIVE_BYTES, download_archive
 
 
@@ -16,7 +18,8 @@ def collect_sources(plan: Plan, folder: Path, *, offline: bool = False, dependen
     if not plan.cells:
         raise InputError("there is no cell to collect for", fix="Name one with --suite, or add a matrix to the config.")
     folder = absolute(folder)
-    releases = {(cell.suite.name, cell.version): cell for cell in plan.cells if not (cell.suite.bundled or cell.given)}
+    cells = with_checksums(plan.cells, plan.config.site, download=not offline)
+    releases = {(cell.suite.name, cell.version): cell for cell in cells if not (cell.suite.bundled or cell.given)}
     archives = [_collect(cell, plan, folder, offline) for cell in releases.values()]
     make_dir(folder)
     if dependencies:

@@ -9,10 +9,11 @@ import msgspec
 
 from benchenv.base.errors import BenchenvError, InputError
 from benchenv.base.files import write_atomically
+from benchenv.base.groups import grouped
 from benchenv.build.managers import Managers, surveyed
 from benchenv.build.protocol import BuiltInstall
 from benchenv.build.up_to_date import read_stamp, seal_file
-from benchenv.config import CellPattern, Config, Matrix, RunOptions
+from benchenv.config import CellPattern, Config, Matrix, RunOptions, Site
 from benchenv.installs.fingerprint import drifts, drifts_since_record, take_fingerprint
 from benchenv.plan.host import probe_host
 from benchenv.plan.make import make_plan
@@ -91,12 +92,16 @@ def _drivers(record: Record, install: Install) -> dict[str, list[str]]:
 
 
 def _against_lock(lock: Lock, config: Config, offline: bool) -> Iterator[Verified]:
-    if not lock.cells:
-        return
+    for style, cells in grouped((cell.style, (name, cell)) for name, cell in lock.cells.items()).items():
+        site = msgspec.structs.replace(config.site, style=style)
+        yield from _against_cells(msgspec.structs.replace(lock, cells=dict(cells)), site, offline)
+
+
+def _against_cells(lock: Lock, site: Site, offline: bool) -> Iterator[Verified]:
     patterns = [
         CellPattern(c.suite, c.version, c.toolchain, c.accel, c.asked_archs, c.manager) for c in lock.cells.values()
     ]
-    plan = make_plan(Config(Matrix(include=tuple(patterns)), (), RunOptions(), config.site))
+    plan = make_plan(Config(Matrix(include=tuple(dict.fromkeys(patterns))), (), RunOptions(), site))
     with surveyed(plan, offline=offline) as (managers, out):
         recipes = {recipe.cell.name: recipe for recipe in managers.recipes}
         for name in lock.cells:

@@ -16,6 +16,7 @@ from benchenv.config import Matrix, Site
 from benchenv.installs.host_toolchain import find_stack
 from benchenv.installs.spack_command import find_spack
 from benchenv.plan.cells import plan_cells
+from benchenv.plan.checksums import lacks_checksum
 from benchenv.plan.model import Plan
 from benchenv.recipes.easyconfig import render_easyconfig
 from benchenv.recipes.tree import files_of, write_tree
@@ -82,7 +83,10 @@ def _probes(catalog: Catalog) -> Sequence[Cell]:
 def _easybuild_items(plan: Plan, offline: bool) -> Iterator[SiteItem]:
     eb = find_eb(plan.config.site, plan.env)
     probes = _probes(plan.catalog)
-    cells = [cell for cell in plan.cells if cell.manager == "easybuild"]
+    cells = [cell for cell in plan.cells if cell.manager == "easybuild" and not lacks_checksum(cell)]
+    for name in dict.fromkeys(cell.suite.archive_name(cell.version) for cell in plan.cells if lacks_checksum(cell)):
+        advice = "put it in site.sources" if offline else "benchenv will download it"
+        yield SiteItem(name, False, f"{advice}, to compute its checksum", needed=offline)
     survey, by_cell = _survey(eb, [*probes, *cells])
     scheme = eb.settings.get("module-naming-scheme", "EasyBuildMNS")
     yield SiteItem("EasyBuild", True, f"{survey.easybuild} at {eb.argv[0]}")

@@ -1,15 +1,9 @@
 """Add a suite version or a toolchain generation to a site's overlay."""
 
-import gzip
-import io
-import re
-import tarfile
-import typing
-import zlib
 from dataclasses import dataclass
 from datetime import date
 from importlib import metadata
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import msgspec
 import yaml
@@ -17,9 +11,10 @@ import yaml
 from benchenv.base.errors import InputError
 from benchenv.base.files import read_bytes, sha256, write_atomically
 from benchenv.base.yamlfile import read_scalar
-from benchenv.catalog import Catalog, Release, Suite, load_catalog
-from benchenv.catalog.suites import CmakeOption, SuiteOverlay
+from benchenv.catalog import Catalog, Release, load_catalog
+from benchenv.catalog.suites import SuiteOverlay
 from benchenv.catalog.values import Commit, Number, Url
+from benchenv.upstream.archives import inspect_archive
 from benchenv.upstream.download import MAX_ARCHIVE_BYTES, download_archive
 from benchenv.upstream.layout import installed_tree, tree_top
 
@@ -50,10 +45,12 @@ def add_version(
     version = read_scalar(version.removeprefix("v"), Number, "VERSION")
     known = suite.releases.get(version)
     commit = read_scalar(commit.lower(), Commit, "--commit") if commit else known.commit if known else None
-    if bool(commit) != ("{commit}" in suite.url):
+    if bool(commit) != ("{commit}" in suite.url) and not (known and known.url and not commit):
         advice = "has release archives, and takes no commit" if commit else "has no tags, so it needs a commit"
         raise InputError(f"{suite.name} {advice}", place="--commit")
     release = Release(None, "unknown", "not read yet", read_scalar(url, Url, "--url") if url else None, commit)
+    if known and not known.sha256:
+        release = msgspec.structs.replace(release, url=release.url or known.url, start_dir=known.start_dir)
     planned = msgspec.structs.replace(suite, releases={version: release})
 
     if archive:
@@ -64,8 +61,12 @@ def add_version(
         )
     else:
         data, source = download_archive(planned.archive_url(version)), "a download"
-    cmake_options = _inspect(
-        data, suite, None if force else commit or version, str(archive or planned.archive_url(version))
+    cmake_options = inspect_archive(
+        data,
+        suite,
+        release.start_dir,
+        None if force else commit or version,
+        str(archive or planned.archive_url(version)),
     )
     digest = sha256(data)
     if known and known.sha256 not in (None, digest) and not force:
@@ -112,34 +113,6 @@ def add_toolchain(
 
 def _catalog(overlay: Path | None) -> Catalog:
     return load_catalog(overlay if overlay and overlay.exists() else None)
-
-
-def _inspect(data: bytes, suite: Suite, expected: str | None, place: str) -> tuple[CmakeOption, ...]:
-    """Make sure that this is a whole archive that the suite's recipe can build, and read its CMake options."""
-    text, top = None, ""
-    try:
-        with gzip.open(io.BytesIO(data)) as unpacked, tarfile.open(fileobj=unpacked, mode="r:") as archive:
-            for member in archive.getmembers():
-                if PurePosixPath(member.name).parts[1:] == (suite.build_file,) and (
-                    stream := archive.extractfile(member)
-                ):
-                    top = PurePosixPath(member.name).parts[0]
-                    text = stream.read(2**22).decode(errors="replace")
-            # Read to the end, so that gzip verifies its own checksum.
-            unpacked.seek(0, io.SEEK_END)
-    except (tarfile.TarError, EOFError, OSError, KeyError, zlib.error) as error:
-        raise InputError(f"not a whole .tar.gz archive: {error}", place=place) from None
-    if text is None:
-        raise InputError(f"not an archive of {suite.name}: its top folder has no {suite.build_file}", place=place)
-    named = re.search(r"-v?([0-9a-f]{40}|[0-9]+\.[0-9.-]+)$", top)
-    if named and expected and named[1] != expected:
-        raise InputError(f"its top folder is {top}, which is not {expected}", place=place, fix="--force accepts it.")
-    if suite.build_file != "CMakeLists.txt":
-        return ()
-    options = tuple(option for option in typing.get_args(CmakeOption) if re.search(rf"\b{option}\b", text))
-    if not {"NO_MPI", "USE_MPI"} & set(options):
-        raise InputError("its CMakeLists.txt has neither NO_MPI nor USE_MPI, so MPI cannot be turned on", place=place)
-    return options
 
 
 def _yaml(value: msgspec.Struct) -> str:

@@ -2,80 +2,92 @@
 
 from collections.abc import Iterable
 
+import msgspec
 from msgspec.structs import replace
 from packaging.version import Version
 
 from benchenv.base.errors import InputError
-from benchenv.base.names import lookup, place_of
 from benchenv.catalog import Catalog, Suite, Toolchain
-from benchenv.catalog.toolchains import Cuda, Mpi, Rocm
+from benchenv.catalog.toolchains import Compiler, Mpi
+from benchenv.upstream.gpu_stacks import cuda_stacks, rocm_stack
+from benchenv.upstream.toolchain_names import mpi_of, toolchain_entry
 from benchenv.upstream.tree import Spec, ToolchainId, Tree, TreeEntry
 
-_FAMILIES = ("gompi", "rompi", "iimpi", "gmpich")
+# The variables that name the prefix of these MPIs, which is not their module's $EBROOT.
+_MPI_PREFIXES = {"NVHPC": "$MPI_HOME", "cray-mpich": "$MPICH_DIR", "impi": "$I_MPI_ROOT"}
+_NVHPC_NCCL = "$EBROOTNVHPC/Linux_%(arch)s/{}/comm_libs/nccl"
 
 
 def derive_toolchain(label: str, tree: Tree, catalog: Catalog, source: str, cuda: str | None = None) -> Toolchain:
     """Build the catalog entry of the toolchain `label`. `cuda` chooses among several CUDA stacks of one generation."""
-    family = label.strip().replace("-", "/").partition("/")[0].lower()
-    names = [family] if tree.all_of(family) else _FAMILIES
-    nodes = {str(node.spec): node for name in names for node in tree.all_of(name) if node.easyblock == "Toolchain"}
-    node = lookup("toolchain in this tree", label, nodes)
+    choices = toolchains_of(toolchain_entry(label, tree), tree, catalog, source)
+    fitting = [each for each in choices if cuda in (None, each.toolkit("cuda"))]
+    if not fitting:
+        raise InputError(f"the tree has no NCCL for {choices[0].label} and CUDA {cuda}", place="--cuda")
+    if len(fitting) > 1:
+        listed = ", ".join(f"CUDA {each.toolkit('cuda')} with NCCL {each.ccl('cuda')}" for each in fitting)
+        raise InputError(f"{fitting[0].label} has several CUDA stacks: {listed}", fix="Choose one with --cuda.")
+    return fitting[0]
+
+
+def toolchain_by_name(typed: str, tree: Tree, catalog: Catalog) -> Toolchain:
+    """The toolchain that a user names without adding it first. Of several CUDA stacks it gets the newest."""
+    *older, toolchain = toolchains_of(toolchain_entry(typed, tree, catalog.toolchains), tree, catalog)
+    if older:
+        advice = f"`benchenv catalog add-toolchain {toolchain.label} --cuda VERSION` chooses another"
+        toolchain = replace(toolchain, note=f"CUDA builds get the newest of {len(older) + 1} CUDA stacks; {advice}")
+    return with_usual_versions(toolchain, catalog)
+
+
+def with_usual_versions(toolchain: Toolchain, catalog: Catalog) -> Toolchain:
+    """For the suites that the tree has no version of, take those of the catalog's toolchains of the same GCCcore."""
+    kin = [each for each in catalog.toolchains.values() if toolchain.gcccore and each.gcccore == toolchain.gcccore]
+    versions = {name: version for each in kin for name, version in each.suites.items()}
+    return replace(toolchain, suites=versions | toolchain.suites)
+
+
+def toolchains_of(
+    node: TreeEntry, tree: Tree, catalog: Catalog, source: str = "", mpi: Spec | None = None
+) -> list[Toolchain]:
+    """The entry of a toolchain's easyconfig: one for each of its CUDA stacks, oldest first.
+
+    `mpi` is the MPI to use with a toolchain that has none.
+    """
     own: ToolchainId = (node.spec.name, node.spec.full_version)
-    parts = [(spec, tree.find(spec)) for spec in tree.needs(node)]
-    mpi = next((spec for spec, found in parts if found and found.moduleclass == "mpi"), None)
-    if mpi is None:
-        raise InputError(f"{node.spec} has no MPI whose easyconfig is in this tree", place=place_of(label))
-    gcccore = next((spec.version for spec, _ in tree.walk([node.spec]) if spec.name == "GCCcore"), None)
-    rocm = _rocm(tree, own)
-    # The GPU plugins of UCX and UCC are what makes EasyBuild's Open MPI CUDA-aware. Other MPIs have none.
-    with_cuda = mpi.name == "OpenMPI" and gcccore and not rocm
-    toolchain = Toolchain(
+    mpi = mpi or mpi_of(node, tree)
+    assert mpi is not None
+    loaded = [(spec, tree.find(spec)) for spec, _ in tree.walk([node.spec])]
+    gcccore = next((spec.version for spec, _ in loaded if spec.name == "GCCcore"), None)
+    compiler = next((spec for spec, found in loaded if found and found.moduleclass == "compiler"), None)
+    rocm = rocm_stack(tree, own)
+    plain = Toolchain(
         name=own[0],
-        source=source,
+        source=source or node.path.name,
         version=own[1],
         gcccore=gcccore,
+        compiler=Compiler(compiler.name, compiler.version.partition("-")[0])
+        if compiler and not compiler.name.startswith("GCC")
+        else None,
         mpi=Mpi(mpi.name, mpi.version),
-        cuda=_cuda(tree, own, gcccore or "", cuda) if with_cuda else None,
         rocm=rocm,
+        prefixes={"mpi": _MPI_PREFIXES[mpi.name]} if mpi.name in _MPI_PREFIXES else {},
     )
-    suites = [suite for suite in catalog.suites.values() if any(map(toolchain.supports, suite.accels))]
-    return replace(toolchain, suites=_usual_versions(tree, own, gcccore, suites))
+    toolchains = []
+    for cuda in [*(cuda_stacks(tree, node, mpi, gcccore) if gcccore and not rocm else ())] or [None]:
+        toolchain = replace(plain, cuda=cuda)
+        if cuda and "NCCL" in cuda.provided:
+            toolchain = replace(toolchain, prefixes=plain.prefixes | {"nccl": _NVHPC_NCCL.format(mpi.version)})
+        suites = [suite for suite in catalog.suites.values() if any(map(toolchain.supports, suite.accels))]
+        toolchains.append(validated(replace(toolchain, suites=_usual_versions(tree, own, gcccore, suites)), node))
+    return toolchains
 
 
-def _cuda(tree: Tree, toolchain: ToolchainId, gcccore: str, wanted: str | None) -> Cuda | None:
-    """The CUDA stack of a toolchain, or None if the tree has none.
-
-    UCC-CUDA fixes the one NCCL and UCX-CUDA that can be loaded with it. For generations before UCC, the versions come
-    from upstream's OSU easyconfig.
-    """
-    users = tree.all_of("UCC-CUDA", f"-GCCcore-{gcccore}-") or tree.all_of(
-        "OSU-Micro-Benchmarks", "-{}-{}-".format(*toolchain)
-    )
-    stacks = set()
-    for node in users:
-        versions = _versions([node.spec, *node.dependencies])
-        if {"CUDA", "NCCL"} <= set(versions) and wanted in (None, versions["CUDA"]):
-            stacks.add(Cuda(versions["CUDA"], versions["NCCL"], versions.get("UCX-CUDA"), versions.get("UCC-CUDA")))
-    if len(stacks) > 1:
-        listed = ", ".join(sorted(f"CUDA {stack.version} with NCCL {stack.nccl}" for stack in stacks))
-        raise InputError(f"GCCcore {gcccore} has several CUDA stacks: {listed}", fix="Choose one with --cuda.")
-    if wanted and not stacks:
-        raise InputError(f"GCCcore {gcccore} has no UCC-CUDA for CUDA {wanted}", place="--cuda")
-    return stacks.pop() if stacks else None
-
-
-def _rocm(tree: Tree, toolchain: ToolchainId) -> Rocm | None:
-    levels = tree.hierarchy(toolchain)
-    found = [
-        node for node in tree.all_of("RCCL") if node.spec.toolchain in levels and node.spec.toolchain[0] != "GCCcore"
-    ]
-    if len(found) > 1:
-        raise InputError(f"several RCCL easyconfigs fit: {', '.join(node.path.name for node in found)}")
-    for node in found:
-        versions = _versions([*node.dependencies, *node.build_dependencies])
-        if {"HIP", "CMake", "HIPIFY"} <= set(versions):
-            return Rocm(versions["HIP"], node.spec.version, versions["CMake"], versions["HIPIFY"])
-    return None
+def validated(toolchain: Toolchain, node: TreeEntry) -> Toolchain:
+    """Hold derived values to the patterns of catalog files, which keep them from becoming code in a recipe."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(toolchain), Toolchain)
+    except msgspec.ValidationError as error:
+        raise InputError(f"benchenv cannot describe this toolchain: {error}", place=str(node.path)) from None
 
 
 def _usual_versions(tree: Tree, toolchain: ToolchainId, gcccore: str | None, suites: Iterable[Suite]) -> dict[str, str]:
@@ -91,7 +103,3 @@ def _usual_versions(tree: Tree, toolchain: ToolchainId, gcccore: str | None, sui
         if fitting:
             usual[suite.name] = max((node.spec.version for node in fitting), key=Version)
     return usual
-
-
-def _versions(specs: Iterable[Spec]) -> dict[str, str]:
-    return {spec.name: spec.version for spec in specs}

@@ -55,11 +55,12 @@ class TreeEntry:
     build_dependencies: tuple[Spec, ...]
     #: Dependencies of an easyconfig that is built several times, as with multi_deps. They cannot conflict.
     alternatives: tuple[Spec, ...]
+    external_modules: tuple[str, ...]
 
 
 class Tree:
     def __init__(self, roots: Sequence[Path], extra: Iterable[Path] = ()) -> None:
-        """`extra` are single files to fall back on, such as the others of one contribution."""
+        """`extra` are the files of a contribution. As in eb, they come before those of the same name in `roots`."""
         self.roots = tuple(roots)
         self._extra = {path.name: path for path in extra}
         self._paths: dict[str, Path | None] = {}
@@ -71,8 +72,11 @@ class Tree:
         name = spec.file_name
         if name not in self._paths:
             candidates = (folder / name for folder in folders_of(spec.name, self.roots))
-            self._paths[name] = next((path for path in candidates if path.is_file()), self._extra.get(name))
-        return self._paths[name]
+            self._paths[name] = next((path for path in candidates if path.is_file()), None)
+        return self._extra.get(name) or self._paths[name]
+
+    def add(self, path: Path) -> None:
+        self._extra[path.name] = path
 
     def read(self, path: Path) -> TreeEntry:
         if path not in self._nodes:
@@ -121,7 +125,7 @@ class Tree:
         if toolchain not in self._hierarchies:
             levels = [toolchain]
             for level in levels:
-                for name in _subtoolchain_names().get(level[0], ()):
+                for name in subtoolchain_names().get(level[0], ()):
                     if name not in dict(levels) and (version := self._version_in(level, name)):
                         levels.append((name, version))
             self._hierarchies[toolchain] = levels
@@ -162,12 +166,14 @@ def usual_names(values: Mapping[str, T]) -> dict[str, T]:
 
 
 @cache
-def _subtoolchain_names() -> dict[str, list[str]]:
+def subtoolchain_names() -> dict[str, list[str]]:
+    """The names of the toolchains that EasyBuild knows, each with the names of its direct subtoolchains."""
+
     def flatten(value: Any) -> list[str]:
         return [value] if isinstance(value, str) else [name for item in value or () for name in flatten(item)]
 
     names: dict[str, list[str]] = {}
-    for kind in search_toolchain("")[1]:
+    for kind in (each for each in search_toolchain("")[1] if each.NAME):
         names.setdefault(kind.NAME, []).extend(name for name in flatten(kind.SUBTOOLCHAIN) if name != "system")
     return names
 
@@ -197,7 +203,10 @@ def _read(path: Path, tree: Tree) -> TreeEntry:
             ),
             values.get("easyblock"),
             values.get("moduleclass"),
-            *(_specs(group, templates) for group in (runtime, () if iterated else listed, several)),
+            _specs(runtime, templates),
+            _specs(() if iterated else listed, templates),
+            _specs(several, templates),
+            tuple(name for name, version, *_ in runtime if version == constants()["EXTERNAL_MODULE"]),
         )
     except Exception as error:  # An easyconfig is a program, and can raise anything.
         raise InputError(f"cannot read this easyconfig: {type(error).__name__}: {error}", place=str(path)) from None
