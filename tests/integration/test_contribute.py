@@ -11,10 +11,11 @@ from easybuild.tools.github import det_pr_title
 from support import causes, program, standins, write
 
 from benchenv.catalog import load_catalog
+from benchenv.check import EasyconfigFacts
 from benchenv.config import Matrix
 from benchenv.contribute.description import pr_title
 from benchenv.plan.cells import plan_cells
-from benchenv.recipes.easyconfig import render_easyconfig, version_suffix
+from benchenv.recipes.dependencies import version_suffix
 
 pytestmark = pytest.mark.usefixtures("mpiexec")
 
@@ -89,7 +90,21 @@ def test_the_title_is_the_one_that_easybuild_would_make(count):
     toolchains = ("gompi/2025b", "rompi/2025a", "gompi/2023a", "gompi/2022a")
     matrix = Matrix(("rccl-tests", "nccl-tests", "osu"), {}, toolchains, ("none", "cuda", "rocm"))
     cells = plan_cells(matrix, load_catalog()).cells[:count]
-    assert pr_title(list(map(render_easyconfig, cells))) == det_pr_title(list(map(Parsed, cells)))
+    facts = [
+        EasyconfigFacts(
+            c.suite.easybuild_name,
+            c.version,
+            version_suffix(c),
+            c.toolchain.name,
+            c.toolchain.version,
+            c.suite.moduleclass,
+            {},
+            None,
+            {},
+        )
+        for c in cells
+    ]
+    assert pr_title(facts) == det_pr_title(list(map(Parsed, cells)))
 
 
 def test_a_reviewer_tests_a_contribution_and_publishes_no_secret(cli, tmp_path, monkeypatch):
@@ -103,7 +118,7 @@ def test_a_reviewer_tests_a_contribution_and_publishes_no_secret(cli, tmp_path, 
     standins.gompi_2025b()
     standins.trust("nccl-tests", standins.archive("nccl-tests", Path("overlay/sources")))
     write(Path("benchenv.yaml"), "site: {overlay: overlay}")
-    cell = ("--suite", "nccl-tests", "--toolchain", "gompi/2025b", "--gpu-arch", "sm_90")
+    cell = ("--suite", "nccl-tests", "--toolchain", "gompi/2025b", "--gpu-arch", "sm_90", "--style", "minimal")
     theirs = write(Path("theirs", NEW), Path(cli("generate", *cell).stdout.strip()).read_text())
 
     result = cli("test", "--offline", theirs).expect(3)
@@ -113,10 +128,10 @@ def test_a_reviewer_tests_a_contribution_and_publishes_no_secret(cli, tmp_path, 
     assert f"{NEW} is a GPU build that did not run on a GPU" in comment
     offer = cli("pr", *cell, "--record", result.out).expect(0).stdout
     assert "Testing: built, not run" in offer
-    assert "none of these" in cli("pr", *cell, "--gpu-arch", "80", "--record", result.out).expect(2).stderr
+    assert "none of these" in cli("pr", *cell, "--style", "hardened", "--record", result.out).expect(2).stderr
 
     # This version lacks MPI=1, and its build prints the secrets as it fails.
-    leak = "prebuildopts += 'echo \"error: $DB_PASS $https_proxy\" && false && '\n"
+    leak = "prebuildopts = 'echo \"error: $DB_PASS $https_proxy\" && false && '\n"
     write(theirs, theirs.read_text().replace(" MPI=1", "").replace("\nbuildopts = ", f"\n{leak}buildopts = "))
     result = cli("test", "--offline", theirs, "--out", "benchenv-results").expect(1)
     assert ([finding["cause"] for finding in result.build["check_findings"]], causes(result.build)[:1]) == (

@@ -73,3 +73,24 @@ def system_gompi(folder):
         )
     write(Path("benchenv.yaml"), f"site: {{robot_paths: {robot}, overlay: {folder / 'overlay'}}}")
     return f"gompi/{version}"
+
+
+def contribution(cli, folder):
+    """A folder as a pull request has it: this machine's compiler and MPI, a new toolchain of them, and the canary."""
+    system_gompi(folder)
+    theirs = (folder / "robot").rename(folder / "theirs")
+    Path("benchenv.yaml").unlink()
+    for toolchain in theirs.glob("gompi-*.eb"):
+        toolchain.unlink()
+    for path in theirs.iterdir():
+        path.write_text(path.read_text().replace("moduleclass", "download_instructions = 'None'\nmoduleclass"))
+    _, mpi, _, gcc = next(theirs.glob("OpenMPI-*.eb")).stem.split("-")
+    write(
+        theirs / "gompi-2098a.eb",
+        f"easyblock = 'Toolchain'\nname = 'gompi'\nversion = '2098a'\n{COMMON}toolchain = SYSTEM\n"
+        f"dependencies = [('GCC', '{gcc}'), ('OpenMPI', '{mpi}', '', ('GCC', '{gcc}'))]\nmoduleclass = 'toolchain'\n",
+    )
+    config = write(folder / "theirs.yaml", "site: {robot_paths: theirs}")
+    cell = ("--suite", "canary", "--toolchain", "gompi/2098a", "--accel", "none", "--manager", "easybuild")
+    cli("generate", "-c", config, *cell, "--out", theirs).expect(0)
+    return theirs

@@ -14,6 +14,7 @@ from benchenv.base.files import write_atomically
 from benchenv.catalog import Accel
 from benchenv.catalog.causes import Causes
 from benchenv.catalog.cell import Cell
+from benchenv.catalog.gpus import PLATFORM
 from benchenv.installs.host_toolchain import Stack
 from benchenv.installs.modules import Loader
 from benchenv.recipes.model import Recipe
@@ -57,6 +58,17 @@ class PackageManager(ABC):
         """For the host toolchain, the architectures of this host's GPUs."""
         gpus = [gpu for gpu in self.host.gpus if gpu.accel == cell.accel and cell.toolchain.is_host]
         return tuple(sorted({gpu.architecture for gpu in gpus if gpu.architecture}))
+
+    def with_known_obstacle(self, cell: Cell, entry: Build) -> Build:
+        """Name the rule that explains a failed compile on the host, whose CUDA or ROCm is unknown to the plan."""
+        if entry.status != "failed" or entry.step not in ("configure", "build", "install"):
+            return entry
+        toolkit = self.stack_of(cell).found.get(PLATFORM[cell.accel])
+        for rule in cell.suite.rules:
+            if rule.excludes and rule.toolkits and rule.applies(cell.version, cell.accel, toolkit, None, None):
+                finding = Finding("incompatible-version", "error", rule.explanation, "Choose another --version.")
+                return failed(entry, finding, *entry.findings)
+        return entry
 
     @abstractmethod
     def survey(self, recipes: Sequence[Recipe], out: Path) -> None:

@@ -118,6 +118,7 @@ class Builds:
             entry, install = failed(replace(planned, step="lock"), *refusals), None
         else:
             entry, install = manager.build(recipe, planned, self.out, "never" if before else when)
+            entry = manager.with_known_obstacle(recipe.cell, entry)
         if lock and install and entry.reused and (refusals := self._drift_findings(recipe, install)):
             entry, install = failed(replace(entry, step="lock"), *refusals), None
         if install and when != "never" and not entry.reused and not recipe.cell.is_dependency:

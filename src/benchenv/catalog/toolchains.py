@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from benchenv.base.errors import InputError
 from benchenv.catalog.gpus import Accel
 from benchenv.catalog.values import Number, Word
 
@@ -31,7 +32,8 @@ class Dependency(Struct, frozen=True, omit_defaults=True):
 
 class Cuda(Struct, frozen=True, omit_defaults=True):
     version: Number
-    nccl: Word
+    #: May be left out if NCCL is `provided`.
+    nccl: Word | None = None
     ucx_cuda: Word | None = None
     ucc_cuda: Word | None = None
     #: Whether the MPI takes device buffers. If not, only the NCCL benchmarks run on the GPU.
@@ -40,6 +42,10 @@ class Cuda(Struct, frozen=True, omit_defaults=True):
     provided: tuple[Literal["CUDA", "NCCL"], ...] = ()
     #: Modules that EasyBuild did not install, for CUDA builds only.
     external_modules: tuple[_Module, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.nccl and "NCCL" not in self.provided:
+            raise InputError("the key 'nccl' is missing")
 
 
 class Rocm(Struct, frozen=True, omit_defaults=True):

@@ -116,14 +116,16 @@ def _from_git(file: Easyconfig) -> bool:
 
 
 def _applying(file: Easyconfig) -> list[Rule]:
-    suite, versions = _suite(file), file.dependencies
+    parts = file.tree.parts(file.node.spec.toolchain or SYSTEM) if "--enable-cuda" in file.text else ()
+    suite, versions = _suite(file), {part.name: part.version for part in parts} | file.dependencies
     accel, ccl = accel_of(versions), versions.get("NCCL") or versions.get("RCCL")
-    # The rules for OSU are about its NCCL and RCCL benchmarks.
-    if not suite or (suite.dialect == "osu" and not ccl):
+    if not suite:
         return []
+    # A rule for OSU is about its NCCL and RCCL benchmarks, unless it names versions of CUDA or ROCm.
+    rules = [each for each in suite.rules if suite.dialect != "osu" or ccl or each.toolkits]
     gcc = dict(file.tree.hierarchy(file.node.spec.toolchain or SYSTEM)).get("GCCcore")
     toolkit = versions.get("CUDA") or versions.get("HIP")
-    return [each for each in suite.rules if each.applies(file.node.spec.version, accel, toolkit, ccl, gcc)]
+    return [each for each in rules if each.applies(file.node.spec.version, accel, toolkit, ccl, gcc)]
 
 
 @rule("compatibility")

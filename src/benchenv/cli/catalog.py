@@ -88,7 +88,9 @@ def _catalog_text(catalog: Catalog, fabrics: Iterable[Fabric]) -> str:
     for label, toolchain in catalog.toolchains.items():
         parts = [f"GCCcore {toolchain.gcccore}"] if toolchain.gcccore else []
         parts += [f"{toolchain.mpi.name} {toolchain.mpi.version}"] if toolchain.mpi else ["what is installed here"]
-        parts += [f"CUDA {toolchain.cuda.version}, NCCL {toolchain.cuda.nccl}"] if toolchain.cuda else []
+        parts += (
+            [f"CUDA {toolchain.cuda.version}, NCCL {toolchain.cuda.nccl or 'of its own'}"] if toolchain.cuda else []
+        )
         parts += [f"ROCm {toolchain.rocm.version}, RCCL {toolchain.rocm.rccl}"] if toolchain.rocm else []
         lines.append(f"{label:<16}{', '.join(parts)}" + (f". {toolchain.note}" if toolchain.note else ""))
     lines += ["", *(f"{each.name:<16}{each.description or 'a fabric preset'}" for each in fabrics)]

@@ -277,7 +277,8 @@ def _obstacles(cell: Cell, catalog: Catalog) -> Iterator[str]:
     if cell.accel not in cell.suite.accels:
         yield f"{cell.suite.name} needs the accelerator {' or '.join(cell.suite.accels)}"
     if not cell.toolchain.supports(cell.accel):
-        yield f"{cell.toolchain.label} has no {PLATFORM[cell.accel]} stack"
+        note = f" ({cell.toolchain.note})" if PLATFORM[cell.accel] in cell.toolchain.note else ""
+        yield f"{cell.toolchain.label} has no {PLATFORM[cell.accel]} stack{note}"
     yield from (rule.explanation for rule in cell.rules if rule.stops(cell.manager))
     toolkit = cell.toolchain.toolkit(cell.accel)
     yield from filter(None, (catalog.architectures[name].obstacle(toolkit) for name in cell.gpu_archs))

@@ -48,10 +48,9 @@ def dependencies(cell: Cell) -> list[str]:
     if isinstance(stack, Cuda):
         literal = f"-CUDA-{stack.version}" if "CUDA" in stack.provided else _CUDA_SUFFIX
         suffix = "versionsuffix" if written_suffix(cell) == literal else ascii(literal)
-        libraries = {"NCCL": stack.nccl}
         # In nccl-tests MPI only starts the ranks, and never sees a device buffer.
         plugins = {"UCX-CUDA": stack.ucx_cuda, "UCC-CUDA": stack.ucc_cuda} if cell.suite.dialect != "nccl" else {}
-        libraries |= {name: version for name, version in plugins.items() if version}
+        libraries = {name: version for name, version in {"NCCL": stack.nccl, **plugins}.items() if version}
         entries["CUDA"] = _entry("CUDA", stack.version, "''", "SYSTEM")
         entries |= {name: _entry(name, version, suffix) for name, version in libraries.items()}
     elif isinstance(stack, Rocm):

@@ -36,6 +36,9 @@ def toolchain_by_name(typed: str, tree: Tree, catalog: Catalog) -> Toolchain:
     if older:
         advice = f"`benchenv catalog add-toolchain {toolchain.label} --cuda VERSION` chooses another"
         toolchain = replace(toolchain, note=f"CUDA builds get the newest of {len(older) + 1} CUDA stacks; {advice}")
+    with_cuda = [str(node.spec) for node in tree.all_of(toolchain.name, f"-{toolchain.version}-CUDA-")]
+    if with_cuda and not toolchain.cuda:
+        toolchain = replace(toolchain, note=f"for CUDA builds, use {' or '.join(with_cuda)}")
     return with_usual_versions(toolchain, catalog)
 
 

@@ -7,9 +7,6 @@ from easybuild.tools import LooseVersion
 from benchenv.catalog.toolchains import Cuda, Rocm
 from benchenv.upstream.tree import Spec, ToolchainId, Tree, TreeEntry
 
-#: The NCCL version of an NVHPC that is used with the NCCL inside it.
-_BUNDLED = "bundled"
-
 
 def cuda_stacks(tree: Tree, toolchain: TreeEntry, mpi: Spec, gcccore: str) -> list[Cuda]:
     """The CUDA stacks of a toolchain, oldest first.
@@ -18,6 +15,9 @@ def cuda_stacks(tree: Tree, toolchain: TreeEntry, mpi: Spec, gcccore: str) -> li
     NCCL goes with a CUDA, and without that it is the newest.
     """
     loaded = versions_of(spec for spec, _ in tree.walk([toolchain.spec, mpi]))
+    if mpi.name == "NVHPC" and "CUDA" not in loaded:
+        # A CUDA build on NVHPC/25.9 would have the name of one on NVHPC/25.9-CUDA-12.9.1.
+        return []
     core = f"-GCCcore-{gcccore}-"
 
     def of_generation(name: str, containing: str = core) -> list[dict[str, str]]:
@@ -32,8 +32,8 @@ def cuda_stacks(tree: Tree, toolchain: TreeEntry, mpi: Spec, gcccore: str) -> li
     by_cuda = {each["CUDA"]: each for each in sources if "NCCL" in each}
     # A generation's own CUDA is the one that has GPU plugins. Other CUDAs only serve single programs.
     by_cuda = {cuda: each for cuda, each in by_cuda.items() if "UCX-CUDA" in each} or by_cuda
-    if mpi.name == "NVHPC" and "CUDA" in loaded and not by_cuda:
-        return [Cuda(loaded["CUDA"], _BUNDLED, provided=("CUDA", "NCCL"))]
+    if mpi.name == "NVHPC" and not by_cuda:
+        return [Cuda(loaded["CUDA"], provided=("CUDA", "NCCL"))]
     mpi_has_cuda = any(spec.name == "CUDA" for spec, _ in tree.walk([mpi]))
     stacks = []
     for cuda in sorted(by_cuda, key=LooseVersion):
