@@ -66,8 +66,7 @@ class PackageManager(ABC):
         toolkit = self.stack_of(cell).found.get(PLATFORM[cell.accel])
         for rule in cell.suite.rules:
             if rule.excludes and rule.toolkits and rule.applies(cell.version, cell.accel, toolkit, None, None):
-                finding = Finding("incompatible-version", "error", rule.explanation, "Choose another --version.")
-                return failed(entry, finding, *entry.findings)
+                return failed(entry, self.causes["incompatible-version"].finding(rule.explanation), *entry.findings)
         return entry
 
     @abstractmethod

@@ -36,6 +36,8 @@ class Family(Struct, frozen=True):
     max_size: int = 2**20
     #: Sizes below this are left out, unless the output names a datatype.
     element_size: int = 1
+    #: Into how many parts it splits a message, unless `-q` says otherwise. Each part needs one element.
+    partitions: int | None = None
     device: Device = "never"
     #: The options that turn validation on. Empty if the program cannot validate.
     validate: Words = ()

@@ -104,7 +104,11 @@ def _sweep_problem(spec: RunSpec, table: Table) -> str:
             wanted *= -(-len(printed) // len(wanted))
     else:
         element = _DATATYPE_BYTES.get(table.datatype or "", spec.benchmark.family.element_size)
-        wanted = [size for size in wanted if size >= (4 if spec.suite.dialect == "canary" else element)]
+        wanted = [
+            size
+            for size in wanted
+            if size >= (4 if spec.suite.dialect == "canary" else element * spec.expected.min_elements)
+        ]
         # Older OSU latency tests start with an empty message.
         printed = printed[1:] if printed[:1] == [0] else printed
     for got, size in zip(printed, wanted, strict=False):

@@ -16,6 +16,7 @@ _TITLES = {
     "multilatency": "multi_lat",
     "multithreadedlatency": "latency_mt",
     "multiprocesslatency": "latency_mp",
+    "partitionedlatency": "partitioned_latency",
     "helloworld": "hello",
     "init": "init",
     "putlatency": "put_latency",
@@ -106,7 +107,7 @@ def heading_for(title: str, values: int) -> str:
         first, layouts = "MB/s", ["Messages/s"]
     elif "Bandwidth" in title:
         first, layouts = "Bandwidth (MB/s)", []
-    elif "non-blocking" in title.lower():
+    elif "non-blocking" in title.lower() or "Partitioned" in title:
         calls, rest = "Compute(us)|Coll. Init(us)|MPI_Test(us)|MPI_Wait(us)|Pure Comm.(us)", "Overlap(%)"
         first = "Overall(us)"
         layouts = [

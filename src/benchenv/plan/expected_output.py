@@ -30,6 +30,8 @@ class ExpectedOutput(Struct, frozen=True):
     #: How many times all the sweeps are made.
     cycles: int = 1
     gpus_per_process: int = 1
+    #: Sizes with fewer elements than this are left out.
+    min_elements: int = 1
 
 
 def expected_output(dialect: Dialect, family: Family, args: Sequence[str]) -> ExpectedOutput:
@@ -44,6 +46,7 @@ def expected_output(dialect: Dialect, family: Family, args: Sequence[str]) -> Ex
         buffers=_osu_buffers(family, args),
         datatypes=("MPI_CHAR", "MPI_INT", "MPI_FLOAT") if (_value(args, "T", "type") or "").lower() == "all" else (),
         tables=2 if "-V" in args or "--vary-window" in args else 1,
+        min_elements=_partitions(args, family),
     )
 
 
@@ -58,6 +61,11 @@ def _value(args: Sequence[str], short: str, long: str, flags: str = "") -> str |
         if match := pattern.fullmatch(arg):
             found = match[1] or match[2] or following
     return found
+
+
+def _partitions(args: Sequence[str], family: Family) -> int:
+    text = _value(args, "q", "partitions") or ""
+    return (int(text) if re.fullmatch("[0-9]{1,9}", text) else family.partitions) if family.partitions else 1
 
 
 def _osu_buffers(family: Family, args: Sequence[str]) -> Buffers:

@@ -11,7 +11,7 @@ from benchenv.catalog import Catalog, Suite, Toolchain
 from benchenv.catalog.toolchains import Compiler, Mpi
 from benchenv.upstream.gpu_stacks import cuda_stacks, rocm_stack
 from benchenv.upstream.toolchain_names import mpi_of, toolchain_entry
-from benchenv.upstream.tree import Spec, ToolchainId, Tree, TreeEntry
+from benchenv.upstream.tree import Spec, ToolchainId, Tree, TreeEntry, subtoolchain_names
 
 # The variables that name the prefix of these MPIs, which is not their module's $EBROOT.
 _MPI_PREFIXES = {"NVHPC": "$MPI_HOME", "cray-mpich": "$MPICH_DIR", "impi": "$I_MPI_ROOT"}
@@ -61,16 +61,15 @@ def toolchains_of(
     assert mpi is not None
     loaded = [(spec, tree.find(spec)) for spec, _ in tree.walk([node.spec])]
     gcccore = next((spec.version for spec, _ in loaded if spec.name == "GCCcore"), None)
-    compiler = next((spec for spec, found in loaded if found and found.moduleclass == "compiler"), None)
+    compilers = [spec for spec, found in loaded if found and found.moduleclass == "compiler"]
+    compiler = next((spec for spec in compilers if spec.name in subtoolchain_names().keys() - {"GCC", "GCCcore"}), None)
     rocm = rocm_stack(tree, own)
     plain = Toolchain(
         name=own[0],
         source=source or node.path.name,
         version=own[1],
         gcccore=gcccore,
-        compiler=Compiler(compiler.name, compiler.version.partition("-")[0])
-        if compiler and not compiler.name.startswith("GCC")
-        else None,
+        compiler=Compiler(compiler.name, compiler.version.partition("-")[0]) if compiler else None,
         mpi=Mpi(mpi.name, mpi.version),
         rocm=rocm,
         prefixes={"mpi": _MPI_PREFIXES[mpi.name]} if mpi.name in _MPI_PREFIXES else {},

@@ -30,8 +30,8 @@ def cuda_stacks(tree: Tree, toolchain: TreeEntry, mpi: Spec, gcccore: str) -> li
     # Later entries win, so each CUDA gets its NCCL from the best source that has one.
     sources = [*of_generation("NCCL"), *of_generation("OSU-Micro-Benchmarks", own), *of_generation("UCC-CUDA")]
     by_cuda = {each["CUDA"]: each for each in sources if "NCCL" in each}
-    # A generation's own CUDA is the one that has GPU plugins. Other CUDAs only serve single programs.
-    by_cuda = {cuda: each for cuda, each in by_cuda.items() if "UCX-CUDA" in each} or by_cuda
+    # A generation's own CUDA is that of its UCC-CUDA. Other CUDAs only serve single programs.
+    by_cuda = {cuda: each for cuda, each in by_cuda.items() if "UCC-CUDA" in each} or by_cuda
     if mpi.name == "NVHPC" and not by_cuda:
         return [Cuda(loaded["CUDA"], provided=("CUDA", "NCCL"))]
     mpi_has_cuda = any(spec.name == "CUDA" for spec, _ in tree.walk([mpi]))

@@ -12,6 +12,11 @@ causes:
           - '\bChecksumError\b'
           - 'computed checksums? did NOT match'
 
+  - name: incompatible-version
+    stage: build
+    meaning: A rule of the catalog says that this version of the suite does not build with the host's CUDA or ROCm.
+    remedy: Choose another --version. `benchenv catalog list` shows them.
+
   - name: source-missing
     stage: build
     meaning: A source archive is in no source folder and could not be downloaded.

@@ -136,6 +136,14 @@ families:
     ranks: two
     max_size: 4194304
     validate: -c -t 1:1  # validation needs as many sending as receiving threads
+  - names: osu_partitioned_latency
+    folder: libexec/osu-micro-benchmarks/mpi/pt2pt
+    versions: ">=7.5"
+    optional: true  # it needs an MPI-4 library
+    ranks: two
+    max_size: 4194304
+    partitions: 8
+    validate: -c
   - names: [osu_latency_persistent, osu_bw_persistent, osu_bibw_persistent]
     folder: libexec/osu-micro-benchmarks/mpi/pt2pt/persistent
     versions: ">=7.1"
