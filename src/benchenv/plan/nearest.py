@@ -39,6 +39,8 @@ def nearest_easyconfig(cell: Cell, roots: Sequence[Path]) -> NearestEasyconfig |
             distance = (
                 path.name != own,
                 accel != cell.accel,
+                # A file with a suffix of its own, such as -debug, has options that only it should have.
+                not re.fullmatch(r"(-CUDA-[^-]*|-ROCm-[^-]*|-CPU)?", str(file.literal("versionsuffix") or "")),
                 label != cell.toolchain.label,
                 toolchain.get("name") != cell.toolchain.name,
                 abs(_year(label) - _year(cell.toolchain.label)),

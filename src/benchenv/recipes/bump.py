@@ -31,7 +31,8 @@ def bumped(cell: Cell, shortest: str) -> str:
 class _Bump:
     def __init__(self, cell: Cell, nearest: NearestEasyconfig, shortest: str) -> None:
         self.cell, self.nearest = cell, nearest
-        self.file, self.needed = EasyconfigText(nearest.text), EasyconfigText(shortest)
+        self.original, self.file = EasyconfigText(nearest.text), EasyconfigText(nearest.text)
+        self.needed = EasyconfigText(shortest)
 
     def apply(self) -> str:
         for name in ("version", "versionsuffix", "start_dir"):
@@ -39,6 +40,7 @@ class _Bump:
         for name in ("toolchain", "toolchainopts"):
             self._dictionary(name)
         self._sources()
+        self._checksum()
         self._patches()
         for name in ("builddependencies", "dependencies"):
             self._dependencies(name)
@@ -86,8 +88,10 @@ class _Bump:
                 self.file.append(have, f"{key!r}: {value!r}")
             elif key == "extra_cflags" and isinstance(old, str):
                 self.file.replace(node, repr(" ".join(dict.fromkeys([*old.split(), *value.split()]))))
+            elif old != value and isinstance(value, str):
+                self.file.set_string(node, value)
             elif old != value:
-                self.file.set_string(node, value) if isinstance(value, str) else self.file.replace(node, repr(value))
+                self.file.replace(node, repr(value))
 
     def _sources(self) -> None:
         suite, old, new = self.cell.suite, self.nearest.version, self.cell.version
@@ -98,23 +102,17 @@ class _Bump:
                 self._take(name)
             else:
                 self.file.replace_in(name, old, new)
-        entries = self.file.entries("checksums")
+
+    def _checksum(self) -> None:
+        """Set the first entry of `checksums`, which is the archive's, in the form that the file uses."""
+        suite, version = self.cell.suite, self.cell.version
+        digest, entries = str(suite.checksum(version)), self.file.entries("checksums")
         if not entries:
             self._take("checksums")
-            return
-        source = self.file.source(entries[0])
-        if suite.checksum(new) not in source:
-            entry = entries[0]
-            if (
-                isinstance(entry, ast.Dict)
-                and len(entry.keys) == 1
-                and (archive := entry.keys[0] and entry_name(entry.keys[0]))
-            ):
-                source = source.replace(archive, suite.archive_name(new))
-            single = len(_SHA256.findall(source)) == 1
-            self.file.replace(
-                entry, _SHA256.sub(suite.checksum(new), source) if single else repr(str(suite.checksum(new)))
-            )
+        elif digest not in (source := self.file.source(entries[0])):
+            source = re.sub(r"(?<=['\"])[\w.+-]+\.(tar\.gz|tgz)", suite.archive_name(version), source)
+            is_single = len(_SHA256.findall(source)) == 1
+            self.file.replace(entries[0], _SHA256.sub(digest, source) if is_single else repr(digest))
 
     def _patches(self) -> None:
         """Add and drop the patches that the catalog's rules know. Any other patch stays, under its own name."""
@@ -146,14 +144,12 @@ class _Bump:
     def _dependencies(self, parameter: str) -> None:
         file = self.file
         wanted = {entry_name(each): each for each in self.needed.entries(parameter)}
-        has_own_suffix = self.needed.literal("versionsuffix") == EasyconfigText(self.nearest.text).literal(
-            "versionsuffix"
-        )
+        same_suffix = self.needed.literal("versionsuffix") == self.original.literal("versionsuffix")
         for index in reversed(range(len(file.entries(parameter)))):
             entry = file.entries(parameter)[index]
             name, want = entry_name(entry), wanted.get(entry_name(entry))
             if want and isinstance(entry, ast.Tuple) and isinstance(want, ast.Tuple):
-                if not has_own_suffix or len(entry.elts) != len(want.elts):
+                if not same_suffix or len(entry.elts) != len(want.elts):
                     file.replace(entry, self.needed.source(want))
                 elif version := entry_name(want.elts[1]):
                     self._set_version(entry, version)
@@ -173,7 +169,8 @@ class _Bump:
     def _set_version(self, entry: ast.Tuple, version: str) -> None:
         """Set the version of a dependency. If that is a variable, set the variable."""
         node = entry.elts[1]
-        node = self.file.value(node.id) or node if isinstance(node, ast.Name) and node.id != "version" else node
+        if isinstance(node, ast.Name) and node.id != "version":
+            node = self.file.value(node.id) or node
         if entry_name(node) != version:
             self.file.set_string(node, version)
 
@@ -212,9 +209,7 @@ class _Bump:
     def _benchmark_folders(self) -> None:
         """OSU has moved its NCCL benchmarks between versions. The file's list must name where they are now."""
         cell, name = self.cell, "local_benchmark_dirs"
-        had_gpu = any(
-            entry_name(each) in GPU_STACK for each in EasyconfigText(self.nearest.text).entries("dependencies")
-        )
+        had_gpu = any(entry_name(each) in GPU_STACK for each in self.original.entries("dependencies"))
         old = ccl_folders(cell.suite, self.nearest.version, cell.accel) if had_gpu else []
         have, want = self.file.value(name), self.needed.value(name)
         if have and isinstance(want, ast.BinOp) and old != ccl_folders(cell.suite, cell.version, cell.accel):
