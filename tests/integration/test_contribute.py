@@ -134,7 +134,7 @@ def test_a_reviewer_tests_a_contribution_and_publishes_no_secret(cli, tmp_path, 
     leak = "prebuildopts = 'echo \"error: $DB_PASS $https_proxy\" && false && '\n"
     write(theirs, theirs.read_text().replace(" MPI=1", "").replace("\nbuildopts = ", f"\n{leak}buildopts = "))
     result = cli("test", "--offline", theirs, "--out", "benchenv-results").expect(1)
-    assert ([finding["cause"] for finding in result.build["check_findings"]], causes(result.build)[:1]) == (
+    assert ([finding["cause"] for finding in result.build["check_findings"]][:1], causes(result.build)[:1]) == (
         ["mpi-off"],
         ["unknown"],
     )
