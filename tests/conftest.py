@@ -6,6 +6,7 @@ import sysconfig
 import pytest
 from hypothesis import HealthCheck, settings
 from support import STATE, Result, require
+from support.github import serving_github
 from support.releases import RELEASES, install_release
 
 from benchenv.cli import main
@@ -62,6 +63,13 @@ def cli(capfd, tmp_path, monkeypatch):
         return Result(stop.value.code or 0, *capfd.readouterr(), tmp_path / "benchenv-results")
 
     return call
+
+
+@pytest.fixture
+def github(tmp_path, monkeypatch):
+    """A GitHub on loopback, which is the only one that eb can reach."""
+    with serving_github(tmp_path / "github", monkeypatch) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

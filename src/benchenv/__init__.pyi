@@ -1,8 +1,10 @@
 from ._version import __version__ as __version__
 from .api import (
     CampaignRequest as CampaignRequest,
+    UploadError as UploadError,
     dry_run as dry_run,
     execute as execute,
+    fetch_pull_request as fetch_pull_request,
     run_campaign as run_campaign,
 )
 from .base.errors import BenchenvError as BenchenvError, InputError as InputError, ToolError as ToolError
@@ -33,6 +35,9 @@ from .contribute.easybuild import (
     prepare_contribution as prepare_contribution,
     submit_contribution as submit_contribution,
 )
+from .contribute.github import GitHubError as GitHubError
+from .contribute.pull_request import FetchedPullRequest as FetchedPullRequest
+from .contribute.upload import Uploaded as Uploaded, upload_test_report as upload_test_report
 from .judge import diagnose as diagnose
 from .parse import Log as Log, parse_log as parse_log
 from .plan.cells import Selection as Selection

@@ -25,6 +25,8 @@ from easybuild.tools.version import VERSION
 
 _REQUEST = json.loads(Path(os.environ["BENCHENV_EB_REQUEST"]).read_text(encoding="utf-8"))
 _answer: Dict[str, Any] = {}
+#: The file name of each dependency that the robot is to build, by its module.
+_robot: Dict[str, str] = {}
 _OUTPUT_LINES = 60
 
 
@@ -126,6 +128,9 @@ def _pre_build_and_install_loop(entries: List[Dict[str, Any]]) -> None:
     others = [entry["full_mod_name"] for entry in entries if entry["ec"]["name"].lower() != _REQUEST["name"]]
     if others and not _REQUEST["robot"]:
         raise EasyBuildError("Missing dependencies, which only benchenv --robot may build: %s", ", ".join(others))
+    _robot.update(
+        {each["full_mod_name"]: Path(each["spec"]).name for each in entries if each["full_mod_name"] in others}
+    )
 
 
 def _post_fetch(app: Any) -> None:
@@ -183,6 +188,16 @@ def _step_noter(step: str) -> Callable[..., None]:
     return lambda app: _tell(step=step if _is_ours(app) else f"{app.full_mod_name} {step}")
 
 
+def _robot_noter(status: str) -> Callable[..., None]:
+    def note(app: Any) -> None:
+        module = app.full_mod_name
+        if module in _robot:
+            entry = {"easyconfig": _robot[module], "module": module, "status": status}
+            _tell(robot={**_answer.get("robot", {}), module: entry})
+
+    return note
+
+
 def _add(name: str, ours: Callable[..., None]) -> None:
     earlier = globals().get(f"{name}_hook")
 
@@ -198,6 +213,9 @@ if _REQUEST["site_hooks"]:
     globals().update(load_hooks(_REQUEST["site_hooks"]))
 for _step in ("fetch", "extract", "patch", "prepare", "configure", "build", "install", "sanitycheck", "module"):
     _add(f"pre_{_step}", _step_noter(_step))
+# A dependency counts as failed from its first step until it has its module.
+_add("pre_fetch", _robot_noter("failed"))
+_add("post_module", _robot_noter("passed"))
 for _function in (
     _start,
     _pre_build_and_install_loop,

@@ -33,7 +33,7 @@ from benchenv.installs.host_toolchain import Stack, build_environment
 from benchenv.installs.modules import Modules
 from benchenv.recipes.model import Recipe
 from benchenv.record.lock import Resolved
-from benchenv.record.model import Build, Finding
+from benchenv.record.model import Build, Finding, RobotBuild
 from benchenv.record.privacy import is_secret
 
 
@@ -43,6 +43,7 @@ class _Answer(msgspec.Struct, frozen=True):
     step: str | None = None
     stamped: bool = False
     error: str = ""
+    robot: dict[str, RobotBuild] = {}
 
 
 @dataclass
@@ -158,6 +159,7 @@ class EasyBuild(PackageManager):
         if status is None:
             return entry
         answer = msgspec.json.decode(answer_file.read_bytes(), type=_Answer) if answer_file.exists() else _Answer()
+        entry = replace(entry, robot=tuple(answer.robot.values()))
         if status != 0:
             message = answer.error or f"eb ended with status {status}"
             findings = explain_failure(recipe, message, out / folder / "build.log", self.causes)

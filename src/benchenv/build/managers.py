@@ -20,6 +20,7 @@ from benchenv.plan.model import Plan
 from benchenv.recipes import Recipe, render_recipe
 from benchenv.recipes.tree import write_recipes
 from benchenv.record.lock import Lock
+from benchenv.record.privacy import publishable_settings
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ class Managers:
     by_name: Mapping[Manager, PackageManager]
     recipes: Sequence[Recipe]
     github_user: str | None = None
+
+    @property
+    def eb_config(self) -> dict[str, str]:
+        manager = self.by_name.get("easybuild")
+        return publishable_settings(manager.eb.settings) if isinstance(manager, EasyBuild) else {}
 
     def __iter__(self) -> Iterator[tuple[PackageManager, list[Recipe]]]:
         for name, manager in self.by_name.items():

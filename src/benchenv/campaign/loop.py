@@ -20,7 +20,7 @@ from benchenv.campaign.resume import ResumeFile, load_resume_file, save_resume_f
 from benchenv.campaign.runs import Runs
 from benchenv.installs.containers import is_download
 from benchenv.plan.model import AddedRun, Plan
-from benchenv.record.model import SCHEMA, Record
+from benchenv.record.model import SCHEMA, PullRequest, Record
 from benchenv.run.jobs import nodes_per_job
 from benchenv.schedulers import take_over_folder
 
@@ -35,11 +35,13 @@ def run_plan(
     progress: Progress | None = None,
     next_round: NextRound | None = None,
     invocation: Mapping[str, Any] | None = None,
+    pull_request: PullRequest | None = None,
 ) -> Record:
     """Carry a plan out, and write the recipes, logs, record and reports to `options.out`.
 
     After Ctrl-C, and with `detach`, the record is unfinished. `resume` goes on with it, also in a later round.
     `invocation` is kept with the results. `run_campaign` stores its request there.
+    `pull_request` says in the record where the plan's easyconfigs came from.
     """
     out = absolute(options.out)
     _require_possible(plan, out, options)
@@ -74,6 +76,7 @@ def run_plan(
         save_resume_file(out, saved)
 
         header = _header(plan, options, earlier, builds.managers.github_user if builds else None)
+        header = replace(header, pull_request=pull_request, eb_config=builds.managers.eb_config if builds else {})
         journal = Journal(header, out, plan.redactor, earlier)
         counter = ProgressCounter(progress, total=len(plan.cells))
         runs = Runs(plan, out, journal, counter, saved.nodes_per_job) if options.command != "build" else None

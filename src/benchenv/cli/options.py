@@ -224,6 +224,16 @@ SCHEDULER = _topic(
     option("--queue-timeout", "SECONDS", "How long a job may be pending. [default: 3600]"),
     flag("--submit", "Submit jobs even from inside an allocation."),
 )
+FROM_PR = _topic(
+    "Pull requests",
+    option("--from-pr", "N", "Test the easyconfigs of this pull request, with --robot.", click.IntRange(1)),
+    flag("--yes", "Run its files without asking. They are code."),
+)
+UPLOAD = _topic(
+    "Pull requests",
+    flag("--upload-test-report", "Post a public gist and a comment, with EasyBuild's GitHub user and token."),
+    option("--pr", "N", "The pull request to post on. [default: the one that was tested]", click.IntRange(1)),
+)
 CAMPAIGN = _topic(
     "Results and resuming",
     out_folder("benchenv-results", "The folder for the record, reports and logs."),

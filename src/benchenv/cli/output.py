@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
-from benchenv.record.model import Excluded
+import benchenv
+from benchenv.record.model import Excluded, Record
 from benchenv.report.wording import one_line
 
 
@@ -33,6 +34,12 @@ def report_errors(errors: Sequence[Exception]) -> int:
     for error in errors:
         click.echo(f"Error: {error}", err=True)
     return 2 if errors else 0
+
+
+def not_posted(error: Exception, record: Record) -> int:
+    """Report a failed upload. The exit code is 1 if something in the record failed, or else 3."""
+    click.echo(f"Error: {error}", err=True)
+    return benchenv.verdict(record).exit_code or 3
 
 
 def left_out_code(excluded: Iterable[Excluded]) -> int:

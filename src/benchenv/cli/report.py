@@ -9,8 +9,22 @@ from msgspec.structs import replace
 import benchenv
 from benchenv.base.errors import InputError
 from benchenv.base.files import write_atomically
-from benchenv.cli.options import OFFLINE, PATH, SOURCE, SPEED, TEXT, argument, choice, flag, formats, option, takes
-from benchenv.cli.output import emit, lines_text
+from benchenv.cli.options import (
+    OFFLINE,
+    PATH,
+    SOURCE,
+    SPEED,
+    TEXT,
+    UPLOAD,
+    argument,
+    choice,
+    config_of,
+    flag,
+    formats,
+    option,
+    takes,
+)
+from benchenv.cli.output import emit, lines_text, not_posted
 from benchenv.record.model import Record
 from benchenv.record.store import RECORD_FILE
 from benchenv.report import EASYBUILD_FILE, MERGED_FILES, Format, render_report
@@ -29,9 +43,10 @@ from benchenv.report.wording import one_line
     option("--plot-format", None, "[default: svg]", choice("svg", "png")),
     flag("--latest", "Count only the newest result of each build and run. The rest make the trend."),
     option("-c --config", "FILE", "Also judge by its thresholds and baseline.", PATH),
-    option("--user", "NAME", "For easybuild. [default: EasyBuild's github-user]", TEXT),
+    option("--user", "NAME", "For easybuild and uploads. [default: EasyBuild's github-user]", TEXT),
     OFFLINE,
     SPEED,
+    UPLOAD,
 )
 def command(
     paths: tuple[str, ...], output_format: Format, out: Path | None, into: Path | None, plan: Path | None, **values: Any
@@ -43,6 +58,10 @@ def command(
     """
     if values["plot_format"] and not values["plots"]:
         raise click.UsageError("--plot-format needs --plots DIR")
+    if values["pr"] and not values["upload_test_report"]:
+        raise click.UsageError("--pr needs --upload-test-report")
+    if values["offline"] and values["upload_test_report"]:
+        raise click.UsageError("--offline cannot go with --upload-test-report")
     config = benchenv.load_config(values["config"] or {}).with_speed_options(values["baseline"], values["tolerance"])
     planned, built = benchenv.load_planned(plan) if plan else (None, [])
     choices = {name: values[name] for name in ("latest", "partial", "builds_only")}
@@ -69,6 +88,19 @@ def command(
         for name, data in files.items():
             write_atomically(folder / name, data)
         click.echo(f"Wrote the plots ({len(files)}) to {folder}", err=True)
+    return _upload(record, values) if values["upload_test_report"] else verdict.exit_code
+
+
+def _upload(record: Record, values: dict[str, Any]) -> int:
+    verdict = benchenv.verdict(record)
+    click.echo(one_line(f"{verdict.word}: {verdict.reason}"), err=True)
+    try:
+        posted = benchenv.upload_test_report(record, pr=values["pr"], site=config_of(values).site, user=values["user"])
+    except benchenv.GitHubError as error:
+        code = not_posted(error, record)
+        click.echo("Repeat this command to post what is missing.", err=True)
+        return code
+    click.echo(posted.message, err=True)
     return verdict.exit_code
 
 

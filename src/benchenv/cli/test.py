@@ -3,12 +3,25 @@
 from typing import Any
 
 from benchenv.cli.campaign_output import run_and_print
-from benchenv.cli.options import BUILDING, CAMPAIGN, CELLS, CONFIG, FILES, RUNNING, SCHEDULER, SHARE, flag, takes
+from benchenv.cli.options import (
+    BUILDING,
+    CAMPAIGN,
+    CELLS,
+    CONFIG,
+    FILES,
+    FROM_PR,
+    RUNNING,
+    SCHEDULER,
+    SHARE,
+    UPLOAD,
+    flag,
+    takes,
+)
 
 CHECK = flag("--check/--no-check", "Check the easyconfigs by upstream's rules. [default: on]", default=True)
 
 
-@takes(FILES, CONFIG, CHECK, CELLS, SHARE, BUILDING, RUNNING, SCHEDULER, CAMPAIGN)
+@takes(FILES, CONFIG, CHECK, CELLS, SHARE, BUILDING, RUNNING, SCHEDULER, CAMPAIGN, FROM_PR, UPLOAD)
 def command(**values: Any) -> int:
     """Generate, check, build, run and report: the main job.
 

@@ -174,6 +174,14 @@ class Excluded(Struct, frozen=True):
     unmet: bool = False
 
 
+class RobotBuild(Struct, frozen=True):
+    """A dependency that `eb --robot` began to build for a cell."""
+
+    easyconfig: str
+    module: str
+    status: Status
+
+
 class Build(Struct, frozen=True):
     """One cell. `status` is that of its build, and `check` that of its recipe. A reused cell was compiled earlier."""
 
@@ -202,6 +210,7 @@ class Build(Struct, frozen=True):
     script: str | None = None
     findings: tuple[Finding, ...] = ()
     spec: str | None = None
+    robot: tuple[RobotBuild, ...] = ()
 
 
 class Fingerprint(Struct, frozen=True):
@@ -374,6 +383,30 @@ class Part(Struct, frozen=True):
     benchenv: str
 
 
+class PullRequest(Struct, frozen=True):
+    """The pull request that the easyconfigs came from. `commit` is its head.
+
+    `target_commit` is that of the target branch, on top of which the files were taken. It is null if they were taken
+    from `commit` alone, because the pull request is closed or does not apply to its branch.
+    """
+
+    repository: str
+    number: int
+    commit: str
+    state: Literal["open", "closed", "merged"]
+    target_branch: str
+    target_commit: str | None
+    #: The easyconfigs and patches that it adds or changes, relative to the tree.
+    files: tuple[str, ...]
+    #: What it deletes, and what it changes outside the tree or in the archive, relative to the repository.
+    deleted: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
+
+    @property
+    def easyconfigs(self) -> list[str]:
+        return [name for name in self.files if name.endswith(".eb")]
+
+
 class Record(Struct, frozen=True):
     """One campaign. `finished` is null while it runs, and stays null if it was interrupted."""
 
@@ -402,3 +435,6 @@ class Record(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     #: The campaign's id, which `--resume` keeps. It is empty in a merged record and in one of the first release.
     id: str = ""
+    pull_request: PullRequest | None = None
+    #: EasyBuild's configuration, as `eb --show-config` prints it, without secrets.
+    eb_config: dict[str, str] = {}

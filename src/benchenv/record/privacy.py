@@ -9,11 +9,17 @@ _ALLOWED = re.compile(
     r"|(CUDA|HIP|ROCR)_VISIBLE_DEVICES|CUDA_DEVICE_ORDER|LD_LIBRARY_PATH|LD_PRELOAD"
 )
 _SECRET_WORDS = "TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?"
-_SECRET_NAME = re.compile(rf"{_SECRET_WORDS}|(^|_)(PASS|KEY|APIKEY|AUTH)($|_)|_PWD$", re.IGNORECASE)
+# These options of EasyBuild take free text, such as a header or a licence key, so all of their value is hidden.
+_FREE_TEXT = "HTTP[_-]HEADER|(?:TRY[_-])?AMEND|PACKAGE[_-]TOOL[_-]OPTIONS"
+_FREE_TEXT_OPTION = re.compile(rf"(--(?:{_FREE_TEXT})[\w-]*=).+", re.IGNORECASE | re.DOTALL)
+_SECRET_NAME = re.compile(
+    rf"{_SECRET_WORDS}|(^|_)(PASS|KEY|APIKEY|AUTH)($|_)|_PWD$|^(EASYBUILD_|__)({_FREE_TEXT})", re.IGNORECASE
+)
 _URL_USER = re.compile(r"(?<=://)[^/\s]+@")
 _URL_PASSWORD = re.compile(r"://[^/\s:]*:([^/\s]+)@")
 _SECRET_OPTION = re.compile(
-    rf"((?:{_SECRET_WORDS}|[_-]PASS|[_-]KEY)=|--(?:{_SECRET_WORDS}) +|Authorization: +\w+ +)"
+    rf"((?:{_SECRET_WORDS}|[_-]PASS|[_-]KEY|[?&](?:KEY|APIKEY|AUTH|SIG|[\w-]*SIGNATURE))="
+    rf"|--(?:{_SECRET_WORDS}) +|Authorization: +\w+ +)"
     r"""('[^']*'?|"[^"]*"?|[^\s'"]+)""",
     re.IGNORECASE,
 )
@@ -31,6 +37,11 @@ def publishable(env: Mapping[str, str]) -> dict[str, str]:
     return {name: env[name] for name in sorted(env) if _ALLOWED.fullmatch(name) and not is_secret(name, env[name])}
 
 
+def publishable_settings(settings: Mapping[str, str]) -> dict[str, str]:
+    """EasyBuild's settings, with no value for those that may hold a secret. A Redactor must still see the rest."""
+    return {name: HIDDEN if is_secret(f"--{name}".replace("-", "_")) else value for name, value in settings.items()}
+
+
 class Redactor:
     """Hides the environment's secrets wherever they turn up, as in a log line that is quoted as evidence."""
 
@@ -46,4 +57,6 @@ class Redactor:
             text = text.replace(secret, HIDDEN)
         if "@" in text:
             text = _URL_USER.sub(f"{HIDDEN}@", text)
+        if "--" in text:
+            text = _FREE_TEXT_OPTION.sub(rf"\1{HIDDEN}", text)
         return _SECRET_OPTION.sub(lambda found: found[1] + HIDDEN, text) if "=" in text or " " in text else text

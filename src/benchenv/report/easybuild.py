@@ -1,6 +1,7 @@
 """A test report as EasyBuild's reviewers know it: a comment for the pull request, and the full report."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -8,7 +9,7 @@ from pathlib import PurePath
 from msgspec.structs import replace
 
 from benchenv.base.names import clip, count
-from benchenv.record.model import Host, Record
+from benchenv.record.model import Host, Record, RobotBuild
 from benchenv.record.verdict import verdict
 from benchenv.report import EASYBUILD_FILE, wording
 from benchenv.report.installs import InstallResults, results_by_install
@@ -22,15 +23,23 @@ _MAX_ROWS = 150
 _MAX_REMARKS = 50
 
 
-def render_comment(record: Record) -> str:
+def render_comment(record: Record, gist_url: str | None = None, head_now: str | None = None) -> str:
+    """The comment for a pull request, whose head may be known. With the full report's address, it ends with that."""
     installs = results_by_install(record)
     user = re.sub(r"[^\w-]", "", record.github_user or "") or "(unknown user)"
     head = [f"Test report by @{user}", f"**{_word(record)}**", _tally(record), escaped(_machine(record.host))]
     if record.jobs:
         nodes = Counter(wording.describe_node(replace(node, nics=())) for node in record.nodes)
         head += [escaped(f"Run in jobs on {count(n, 'node')}: {text}") for text, n in nodes.most_common(5)]
-    blocks = ["\n".join([*head, f"See the attached {EASYBUILD_FILE} for a full test report."])]
-    remarks = [escaped(clip(remark, 300)) for results in installs for remark in _remarks(results)]
+    pointer = f"See {gist_url or f'the attached {EASYBUILD_FILE}'} for a full test report."
+    blocks = ["\n".join(head if gist_url else [*head, pointer])]
+    if pr := record.pull_request:
+        moved = f" Its head has since moved to {head_now}, which was not tested." if head_now else ""
+        blocks.append(escaped(f"Tested {wording.describe_pull_request(pr)}.{'' if head_now == pr.commit else moved}"))
+    elif gist_url:
+        blocks.append("What was tested is not known to be a commit of this pull request.")
+    said = [*_general_remarks(record), *(remark for results in installs for remark in _remarks(results))]
+    remarks = [escaped(clip(remark, 300)) for remark in said]
     if _word(record) != _SUCCESS:
         remarks.insert(0, escaped(wording.sentence(verdict(record).reason)))
     if remarks:
@@ -52,7 +61,7 @@ def render_comment(record: Record) -> str:
         blocks.append(escaped(f"Unconfirmed: {'; '.join(notes)}."))
     if len(runs) > _MAX_ROWS or len(remarks) > _MAX_REMARKS:
         blocks.append("This comment is shortened. The full report has everything.")
-    text = "\n\n".join(blocks) + "\n"
+    text = "\n\n".join([*blocks, pointer] if gist_url else blocks) + "\n"
     return text if _word(record) == _SUCCESS else text.replace(_SUCCESS, _SUCCESS.lower())
 
 
@@ -67,12 +76,10 @@ def render_full(record: Record) -> str:
     }
     environment = sorted({f"{name} = {value}" for each in record.installs for name, value in each.environment.items()})
     sections = {
-        "Test result": f"**{_word(record)}**\n\n{_tally(record)}",
-        "Overview of tested easyconfigs (in order)": bullets(
-            _overview(results) for results in installs if results.build
-        ),
+        "Test result": "\n\n".join([f"**{_word(record)}**", _tally(record), *map(escaped, _general_remarks(record))]),
+        "Overview of tested easyconfigs (in order)": bullets(line for each in installs for line in _overview(each)),
         "Time info": bullets([f"start: {record.started}", f"end: {record.finished or 'not finished'}"]),
-        "EasyBuild info": bullets(escaped(f"{name}: {version}") for name, version in record.tools.items()),
+        "EasyBuild info": bullets(_easybuild_info(record)),
         "System info": bullets(escaped(f"{name}: {value}") for name, value in system.items()),
         "List of loaded modules": bullets(code(name) for each in record.installs for name in each.modules),
         "Environment": bullets(map(code, environment)),
@@ -88,7 +95,37 @@ def _word(record: Record) -> str:
     if word != "PASSED":
         return word
     # --allow-skips can excuse a run, but upstream would take SUCCESS to mean that every file was built.
-    return _SUCCESS if all(build.status == "passed" for build in record.builds) else "INCOMPLETE"
+    all_built = all(build.status == "passed" for build in record.builds) and not _untested(record)
+    return _SUCCESS if all_built else "INCOMPLETE"
+
+
+def _untested(record: Record) -> list[str]:
+    """The pull request's easyconfigs that the campaign left out, as --cell and --shard do."""
+    names = [PurePath(name).name for name in record.pull_request.easyconfigs] if record.pull_request else []
+    built = {PurePath(build.recipe).name for build in record.builds}
+    built |= {each.easyconfig for each in _robot_builds(record)}
+    return [name for name in names if name not in built]
+
+
+def _robot_builds(record: Record) -> list[RobotBuild]:
+    return list(dict.fromkeys(each for build in record.builds for each in build.robot))
+
+
+def _general_remarks(record: Record) -> Iterator[str]:
+    for name in _untested(record):
+        yield f"{name} is in the pull request and was not tested"
+    for name in ("include-easyblocks-from-pr", "include-easyblocks-from-commit"):
+        if name in record.eb_config:
+            yield f"Built with --{name}={record.eb_config[name]}"
+
+
+def _easybuild_info(record: Record) -> Iterator[str]:
+    yield from (escaped(f"{name}: {version}") for name, version in record.tools.items())
+    for build in (each for each in record.builds if each.argv and each.manager == "easybuild"):
+        yield f"command line for {escaped(PurePath(build.recipe).name)}: {code(shlex.join(build.argv))}"
+    if record.eb_config:
+        settings = (f"  - {code(f'{name} = {value}')}" for name, value in record.eb_config.items())
+        yield "\n".join(["configuration:", *settings])
 
 
 def _tally(record: Record) -> str:
@@ -97,8 +134,10 @@ def _tally(record: Record) -> str:
     passed = [build for build in record.builds if build.status == "passed"]
     minutes, seconds = divmod(round(sum(build.seconds or 0 for build in record.builds)), 60)
     time = (f"{count(minutes, 'min')} " if minutes else "") + count(seconds, "sec")
-    total = len(record.builds)
-    text = f"Build succeeded for {len(passed)} out of {total} (total: {time}) ({total} easyconfigs in total)"
+    # As upstream does, count what the robot built in the first two figures and not in the last.
+    statuses = [*(each.status for each in record.builds), *(each.status for each in _robot_builds(record))]
+    text = f"Build succeeded for {statuses.count('passed')} out of {len(statuses)} (total: {time})"
+    text += f" ({len(record.builds)} easyconfigs in total)"
     reused = sum(build.reused for build in passed)
     return text + (f", {reused} reused from an earlier build of the same file" if reused else "")
 
@@ -140,6 +179,9 @@ def _remarks(results: InstallResults) -> Iterator[str]:
         yield f"{_name(results)} is a GPU build that {what} on a GPU"
 
 
-def _overview(results: InstallResults) -> str:
-    word = {"passed": _SUCCESS, "failed": "FAIL", "skipped": "INCOMPLETE"}[results.status]
-    return f"**{word}** _{escaped(_name(results))}_ {escaped(results.outcome)}"
+def _overview(results: InstallResults) -> Iterator[str]:
+    words = {"passed": _SUCCESS, "failed": "FAIL", "skipped": "INCOMPLETE"}
+    if results.build:
+        for each in results.build.robot:
+            yield f"**{words[each.status]}** _{escaped(each.easyconfig)}_ a dependency, added by --robot"
+        yield f"**{words[results.status]}** _{escaped(_name(results))}_ {escaped(results.outcome)}"

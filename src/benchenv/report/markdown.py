@@ -64,6 +64,7 @@ def _overview(record: Record, installs: list[InstallResults]) -> Iterator[str]:
         f"Part {part.path}: {wording.describe_host(part.host) if part.host else 'plain logs'}" for part in record.parts
     ]
     lines += [f"Tools: {', '.join(tools)}", *([f"Fabric preset: {record.fabric}"] if record.fabric else [])]
+    lines += [f"Pull request: {wording.describe_pull_request(record.pull_request)}"] if record.pull_request else []
     lines += [f"Note: {note}" for note in record.notes]
     if record.started:
         lines.append(

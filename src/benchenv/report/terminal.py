@@ -29,6 +29,8 @@ def summary(record: Record, folder: Path) -> str:
     for results in installs:
         lines += _failures(results, folder)
     lines += map(styled, wording.node_results(record))
+    if record.pull_request:
+        lines.append(styled(f"Pull request: {wording.describe_pull_request(record.pull_request)}"))
     lines += [styled(f"Note: {note}", "yellow") for note in record.notes]
     result = verdict(record)
     lines.append(styled(f"{result.word}: {result.reason}", f"bold {STYLES[result.word.lower()]}"))

@@ -11,7 +11,20 @@ from msgspec import Struct
 from benchenv.base.groups import grouped
 from benchenv.base.names import count, host_list
 from benchenv.base.quantities import figure, size_text
-from benchenv.record.model import LOCAL, Advice, Build, Finding, Host, Install, Network, Node, Record, Run, Speed
+from benchenv.record.model import (
+    LOCAL,
+    Advice,
+    Build,
+    Finding,
+    Host,
+    Install,
+    Network,
+    Node,
+    PullRequest,
+    Record,
+    Run,
+    Speed,
+)
 from benchenv.record.series import key_text, setting_text
 from benchenv.record.verdict import statuses_by
 
@@ -30,6 +43,16 @@ class Failure(Struct, frozen=True):
 def one_line(text: str) -> str:
     """Text without the control characters that could steer a terminal or break XML."""
     return _UNPRINTABLE.sub(" ", text)
+
+
+def describe_pull_request(pr: PullRequest) -> str:
+    name, branch = f"{pr.repository}#{pr.number}", f"{pr.target_branch} at {pr.target_commit}"
+    if pr.state == "merged":
+        return f"{name}, merged from commit {pr.commit}, with its files as they are on {branch}"
+    if pr.state == "closed":
+        return f"{name} at commit {pr.commit}, which was closed without a merge"
+    base = f"applied to {branch}" if pr.target_commit else f"which could not be applied to {pr.target_branch}"
+    return f"{name} at commit {pr.commit}, {base}"
 
 
 def sentence(text: str) -> str:

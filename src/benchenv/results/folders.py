@@ -15,7 +15,7 @@ from benchenv.results.logs import MAX_FILES, may_be_log
 ResultsPath = str | os.PathLike[str]
 
 # The subfolders of a results folder that are not searched for more results.
-_INNER_FOLDERS = ("previous", "logs", "jobs", "spack")
+_INNER_FOLDERS = ("previous", "logs", "jobs", "spack", "pull-requests")
 _ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|zip)$")
 LOG_SUFFIXES = (".log", ".out", ".err")
 

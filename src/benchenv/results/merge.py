@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from benchenv.record.model import Build, Job, Part, Record, Run
 from benchenv.record.verdict import verdict
+from benchenv.report.wording import describe_pull_request
 from benchenv.results.shards import joined_share, with_builds_joined, with_judging_joined
 
 E = TypeVar("E", Build, Run, Job)
@@ -37,6 +38,13 @@ def merge(records: Mapping[str, Record], folders: Mapping[str, str]) -> Record:
         parts.append(_moved(record, names, folders[label]))
     first = next((each for each in parts if each.host.name), parts[0])
     with_skips = [each for each in parts if verdict(replace(each, allow_skips=False)).exit_code]
+    # Results count for a pull request only if all of them are of the same commit.
+    mixed = len({(pr.repository, pr.number, pr.commit) if (pr := each.pull_request) else None for each in parts}) > 1
+    origins = [
+        f"{label} tested {describe_pull_request(each.pull_request)}"
+        for label, each in records.items()
+        if mixed and each.pull_request
+    ]
     commands = {each.command for each in parts}
     return replace(
         first,
@@ -45,9 +53,11 @@ def merge(records: Mapping[str, Record], folders: Mapping[str, str]) -> Record:
         finished=None if any(each.finished is None for each in parts) else max(each.finished or "" for each in parts),
         allow_skips=all(each.allow_skips for each in with_skips or parts),
         id="",
-        tools=_tools(parts),
+        tools=_joined_values([each.tools for each in parts]),
+        eb_config=_joined_values([each.eb_config for each in parts]),
+        pull_request=None if mixed else first.pull_request,
         share=joined_share(parts),
-        notes=tuple(dict.fromkeys(note for each in parts for note in each.notes)),
+        notes=(*dict.fromkeys(note for each in parts for note in each.notes), *origins),
         fabric="; ".join(dict.fromkeys(each.fabric for each in parts if each.fabric)) or None,
         excluded=tuple(dict.fromkeys(one for each in parts for one in each.excluded)),
         nodes=tuple({node.name: node for each in parts for node in each.nodes}.values()),
@@ -82,11 +92,9 @@ def _moved(record: Record, names: Mapping[str, str], folder: str) -> Record:
     )
 
 
-def _tools(records: Sequence[Record]) -> dict[str, str]:
-    names = dict.fromkeys(name for each in records for name in each.tools)
-    return {
-        name: " / ".join(dict.fromkeys(each.tools[name] for each in records if name in each.tools)) for name in names
-    }
+def _joined_values(mappings: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    names = dict.fromkeys(name for each in mappings for name in each)
+    return {name: " / ".join(dict.fromkeys(each[name] for each in mappings if name in each)) for name in names}
 
 
 def _part(label: str, record: Record) -> Part:
