@@ -111,7 +111,8 @@ def test_nothing_runs_before_the_answer_and_then_what_was_listed(cli, github, ca
         with subprocess.Popen(argv, stdin=theirs, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             said = b""
             while b"Run them?" not in said:
-                assert (more := process.stderr.read1()), said
+                more = process.stderr.read1()
+                assert more, said
                 said += more
             assert not Path("first").exists()
             meanwhile()
@@ -206,6 +207,7 @@ def test_one_that_is_merged_closed_or_in_conflict(github, state):
         ("deletes", f"no easyconfig, only {TREE}/TEMPLATE.eb (deleted)"),
         ("link", "is a link"),
         ("moves", "it changed while it was being fetched"),
+        ("gone", f"it was merged, and its branch no longer has {NAME}"),
         ("limit", "cannot download its files: GitHub's rate limit"),
         ("cut", "cannot download its files: the connection to GitHub failed"),
     ],
@@ -216,11 +218,14 @@ def test_one_that_cannot_be_tested(cli, github, trouble, words):
         github.push(7, files.get(trouble, {CANARY: "text\n"}))
     if trouble == "moves":
         github.on_request = lambda request: "diff" in request and github.push(7, {CANARY: "other text\n"})
+    if trouble == "gone":
+        github.close(7, merge=True)
+        github.commit({CANARY: None})
     if trouble == "limit":
         github.fail("as a diff", "403")
     if trouble == "cut":
         github.close(7)
-        github.fail("/raw/", "cut", times=2)
+        github.fail("/raw/", "cut")
     assert words in cli("test", "--from-pr", 7, "--yes").expect(2).stderr
     assert not Path("benchenv-results").exists()
 

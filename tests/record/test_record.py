@@ -4,7 +4,7 @@ from support.records import build, record, run
 
 from benchenv import InputError, load_record, verdict
 from benchenv.record.model import Excluded
-from benchenv.record.privacy import Redactor, publishable
+from benchenv.record.privacy import Redactor, publishable, publishable_settings
 from benchenv.record.store import cleaned, save_record
 
 
@@ -69,3 +69,13 @@ def test_a_secret_cannot_change_a_status():
 @pytest.mark.parametrize("text", ["GH_TOKEN='hunter two'", "x --password hunter2", "Authorization: Bearer hunter2"])
 def test_secrets_of_another_environment_are_hidden_by_their_names(text):
     assert Redactor({})(text).endswith("***")
+
+
+def test_secrets_among_ebs_options_are_hidden():
+    words = ["--http-header-fields-urlpat", "a.org::X-Api: first-one", "--http-header=a.org::Cookie: two\nX: three"]
+    words += ["--try-amend=key=four", "--source-url=https://a.org/x?p=1&sig=five", "--parallel=4"]
+    assert list(map(Redactor({}, words), words))[1:] == [
+        *("***", "--http-header=***", "--try-amend=***", "--source-url=https://a.org/x?p=1&sig=***", "--parallel=4")
+    ]
+    settings = {"http-header-fields-urlpat": "a.org::X-Api: secret", "search-path-cpp-headers": "flags"}
+    assert publishable_settings(settings) == settings | {"http-header-fields-urlpat": "***"}

@@ -4,7 +4,8 @@ from support.logs import GPU_HOST
 from support.records import build, record, run
 
 from benchenv import render_report
-from benchenv.record.model import Finding, Gpu, Table
+from benchenv.record.model import Finding, Gpu, PullRequest, Table
+from benchenv.results.merge import merge
 
 
 def comment(*args, **more):
@@ -63,3 +64,30 @@ def test_a_long_comment_fits_on_github_and_keeps_its_failures():
     text = comment([build()], [run()] * 5000 + [run("failed", "the last one")])
     assert len(text) < 65536
     assert "the last one" in text
+
+
+def pull_request(*files, commit="a" * 40):
+    return PullRequest("site/recipes", 7, commit, "open", "develop", "b" * 40, files)
+
+
+def test_a_pull_request_with_a_file_left_out_is_no_success():
+    assert "**SUCCESS**" in comment([build()], [run()], pull_request=pull_request("x/x/x.eb", "x/x/x.patch"))
+    text = comment([build()], [run()], pull_request=pull_request("x/x/x.eb", "y/y/y.eb"))
+    assert "SUCCESS" not in text
+    assert "y.eb is in the pull request and was not tested" in text
+
+
+def test_borrowed_easyblocks_are_named():
+    assert "--include-easyblocks-from-pr=12" in comment([build()], eb_config={"include-easyblocks-from-pr": "12"})
+
+
+def test_merged_records_are_of_a_pull_request_only_if_all_tested_one_commit():
+    def merged(other):
+        records = {"a": record(pull_request=pull_request()), "b": record(pull_request=other)}
+        return merge(records, {"a": "a", "b": "b"})
+
+    assert merged(pull_request()).pull_request == pull_request()
+    assert merged(None).pull_request is None
+    mixed = merged(pull_request(commit="c" * 40))
+    assert mixed.pull_request is None
+    assert f"b tested site/recipes#7 at commit {'c' * 40}" in render_report(mixed)

@@ -67,7 +67,9 @@ class GitHub:
         self.closing, self._faults = threading.Event(), []
         folder.mkdir(parents=True)
         self._git("init", "--initial-branch=develop")
-        self.commit({"setup.py": "VERSION = '5.4.1'\n", f"{TREE}/TEMPLATE.eb": "# A template\n"})
+        self.commit(
+            {"setup.py": "VERSION = '5.4.1'\n", f"{TREE}/TEMPLATE.eb": "# A template\n", f"{TREE}/README": "A tree\n"}
+        )
 
     def commit(self, files, branch="develop"):
         """Commit files, by their path in the repository. Text is written, a Path is linked to, and None deletes."""

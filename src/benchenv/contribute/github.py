@@ -1,4 +1,4 @@
-"""Reach GitHub through the site's `eb`, which has the account, the user and the token. benchenv never sees the token."""
+"""Reach GitHub through the site's `eb`, which has the account and the user, and keeps the token to itself."""
 
 import os
 import tempfile
@@ -109,12 +109,11 @@ class GitHub:
         if failure.status == 429 or (failure.status == 403 and (spent or "rate limit" in failure.message.lower())):
             more = "" if self.user else " With EasyBuild's github-user and a token the limit is higher."
             return f"GitHub's rate limit was reached ({said})", f"Try again {_when(failure.headers, spent)}.{more}"
-        fix = "Try again later."
         if failure.status == 404 and failure.step == "read the pull request":
-            return f"it does not exist ({said})", "Check the number, and EasyBuild's pr-target-account and -repo."
-        if failure.status < 500:
-            fix = "Check that the token may read and comment on the repository, and write gists."
-        return f"GitHub answered {said}", fix
+            return f"it does not exist ({said})", "Check the number, pr-target-account and pr-target-repo."
+        if failure.status in (403, 404) and self.user:
+            return f"GitHub answered {said}", "Check that the token may use the repository, and write gists."
+        return f"GitHub answered {said}", "Try again later." if failure.status >= 500 else ""
 
 
 def find_github(site: Site, number: int, *, repository: str | None = None, user: str | None = None) -> GitHub:

@@ -1,9 +1,11 @@
 """Hooks that `eb` loads to fetch a pull request or post a test report, with its own GitHub code and settings.
 
-This file runs in the site's EasyBuild, so it uses Python 3.6 only and does not import benchenv. It parses no easyconfig.
+This file runs in the site's EasyBuild, so it uses Python 3.6 only and does not import benchenv.
+It parses no easyconfig.
 """
 
 import http.client
+import io
 import itertools
 import json
 import os
@@ -11,12 +13,14 @@ import shutil
 import socket
 import urllib.error
 import urllib.request
+import urllib.response
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Callable, Dict, Iterator, List, Optional, Set
 
 from easybuild.base import rest
 from easybuild.tools import filetools, github
+from easybuild.tools.build_log import EasyBuildError
 from easybuild.tools.config import build_option
 from easybuild.tools.hooks import load_hooks
 
@@ -36,6 +40,7 @@ def start_hook() -> None:
     token = github.fetch_github_token(_REQUEST["user"])
     # EasyBuild would ask the keyring again for every request.
     github.fetch_github_token = lambda user: token
+    answer: Dict[str, Any]
     try:
         if not token and _REQUEST["action"] != "fetch":
             answer = {"failure": {"kind": "no-token" if github.HAVE_KEYRING else "no-keyring"}}
@@ -65,11 +70,16 @@ def _watch_requests() -> None:
 
         return call
 
+    def read_whole(*args: Any, urlopen: Any = urllib.request.urlopen, **kwargs: Any) -> Any:
+        """EasyBuild reads a download in blocks, and then a connection that ends early looks like a shorter file."""
+        with urlopen(*args, **kwargs) as reply:
+            return urllib.response.addinfourl(io.BytesIO(reply.read()), reply.info(), reply.geturl(), reply.getcode())
+
     socket.setdefaulttimeout(build_option("download_timeout"))
     # By default a download that meets a rate limit is tried again for five minutes, in silence.
     filetools.DEFAULT_DOWNLOAD_MAX_ATTEMPTS = 2
     rest.Client.request = watched(rest.Client.request)
-    urllib.request.urlopen = watched(urllib.request.urlopen)
+    urllib.request.urlopen = watched(read_whole)
 
 
 def _describe(error: Exception) -> Dict[str, Any]:
@@ -99,7 +109,12 @@ def _fetch() -> Dict[str, Any]:
     _state["step"] = "download its files"
     # `eb --from-pr` knows the repository by one name only, and this lets it take pr-target-repo.
     github.GITHUB_EASYCONFIGS_REPO = _REQUEST["repo"]
-    github.fetch_easyconfigs_from_pr(number, path=str(download))
+    try:
+        github.fetch_easyconfigs_from_pr(number, path=str(download))
+    except EasyBuildError as error:
+        if before["merged"] and "path to patched file" in error.msg:
+            raise ValueError(f"it was merged, and its branch no longer has {Path(error.msg).name}") from None
+        raise
     after = _pull_request()
     # The diff names no commit. It is that of the head if the head is the same before and after.
     if (before["head"]["sha"], before["state"]) != (after["head"]["sha"], after["state"]):
@@ -163,15 +178,12 @@ def _comments() -> Iterator[str]:
     def address(api: Any) -> Any:
         return api.repos[_REQUEST["account"]][_REQUEST["repo"]].issues[_REQUEST["number"]].comments
 
+    user = _REQUEST["user"].lower()
     for page in itertools.count(1):
         comments = _get(address, page)
-        yield from (each["body"] for each in comments if (each["user"] or {}).get("login", "").lower() == _user())
+        yield from (each["body"] for each in comments if (each["user"] or {}).get("login", "").lower() == user)
         if len(comments) < _PER_PAGE:
             return
-
-
-def _user() -> str:
-    return str(_REQUEST["user"]).lower()
 
 
 def _earlier_gist() -> Optional[str]:
@@ -181,6 +193,7 @@ def _earlier_gist() -> Optional[str]:
 
 def _post() -> Dict[str, Any]:
     """Make the gist and the comment, unless an earlier try has made them: its answer may have been lost."""
+    head = _check()
     _state["step"] = "make the gist"
     earlier = _earlier_gist()
     url = earlier or github.create_gist(_REQUEST["full"], _REQUEST["gist_name"], _REQUEST["title"], _REQUEST["user"])
@@ -188,7 +201,8 @@ def _post() -> Dict[str, Any]:
     url = url.replace("SUCCESS", "success")
     _state["step"] = "post the comment for " + url
     repeated = bool(earlier) and any(url in text for text in _comments())
-    comment = url.join(_REQUEST["comment"])
+    comment = _REQUEST["comment" if head == _REQUEST["commit"] else "comment_if_moved"]
+    comment = comment.replace(_REQUEST["gist_mark"], url).replace(_REQUEST["head_mark"], head)
     if not repeated:
         github.post_comment_in_issue(
             _REQUEST["number"], comment, _REQUEST["account"], _REQUEST["repo"], _REQUEST["user"]

@@ -43,16 +43,19 @@ def upload_test_report(
     record = replace(record, github_user=github.user)
     # The name tells a later call that this report has its gist. A resume with nothing to do changes only the end time.
     name = f"easybuild_test_report_{digest_of((record.id, render_full(replace(record, finished='-'))))[:16]}.md"
-    head = github.call("check", str)
-    mark = f"gist-{uuid.uuid4().hex}"
+    # These stand for the gist's address and the pull request's head, until eb has them.
+    gist, head = uuid.uuid4().hex, uuid.uuid4().hex
     return github.call(
         "post",
         Uploaded,
         title=f"EasyBuild test report for {github.name}",
         gist_name=name,
         full=render_full(record),
-        # The text before and after the gist's address, which is not known yet.
-        comment=render_comment(record, gist_url=mark, head_now=head).rstrip().split(mark),
+        commit=record.pull_request and record.pull_request.commit,
+        comment=render_comment(record, gist).rstrip(),
+        comment_if_moved=render_comment(record, gist, moved_to=head).rstrip(),
+        gist_mark=gist,
+        head_mark=head,
     )
 
 

@@ -23,8 +23,8 @@ _MAX_ROWS = 150
 _MAX_REMARKS = 50
 
 
-def render_comment(record: Record, gist_url: str | None = None, head_now: str | None = None) -> str:
-    """The comment for a pull request, whose head may be known. With the full report's address, it ends with that."""
+def render_comment(record: Record, gist_url: str | None = None, moved_to: str | None = None) -> str:
+    """The comment for a pull request. It ends with `gist_url`, if given. `moved_to` is a head newer than the test."""
     installs = results_by_install(record)
     user = re.sub(r"[^\w-]", "", record.github_user or "") or "(unknown user)"
     head = [f"Test report by @{user}", f"**{_word(record)}**", _tally(record), escaped(_machine(record.host))]
@@ -34,8 +34,8 @@ def render_comment(record: Record, gist_url: str | None = None, head_now: str | 
     pointer = f"See {gist_url or f'the attached {EASYBUILD_FILE}'} for a full test report."
     blocks = ["\n".join(head if gist_url else [*head, pointer])]
     if pr := record.pull_request:
-        moved = f" Its head has since moved to {head_now}, which was not tested." if head_now else ""
-        blocks.append(escaped(f"Tested {wording.describe_pull_request(pr)}.{'' if head_now == pr.commit else moved}"))
+        moved = f" Its head has since moved to {moved_to}, which was not tested." if moved_to else ""
+        blocks.append(escaped(f"Tested {wording.describe_pull_request(pr)}.{moved}"))
     elif gist_url:
         blocks.append("What was tested is not known to be a commit of this pull request.")
     said = [*_general_remarks(record), *(remark for results in installs for remark in _remarks(results))]
