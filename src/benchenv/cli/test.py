@@ -13,6 +13,7 @@ from benchenv.cli.options import (
     RUNNING,
     SCHEDULER,
     SHARE,
+    STYLE,
     UPLOAD,
     flag,
     takes,
@@ -21,7 +22,7 @@ from benchenv.cli.options import (
 CHECK = flag("--check/--no-check", "Check the easyconfigs by upstream's rules. [default: on]", default=True)
 
 
-@takes(FILES, CONFIG, CHECK, CELLS, SHARE, BUILDING, RUNNING, SCHEDULER, CAMPAIGN, FROM_PR, UPLOAD)
+@takes(FILES, CONFIG, CHECK, CELLS, STYLE, SHARE, BUILDING, RUNNING, SCHEDULER, CAMPAIGN, FROM_PR, UPLOAD)
 def command(**values: Any) -> int:
     """Generate, check, build, run and report: the main job.
 

@@ -211,6 +211,8 @@ class Build(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     spec: str | None = None
     robot: tuple[RobotBuild, ...] = ()
+    #: True for a contribution's easyconfig that is of no suite. `suite` is then its name, and it has no runs.
+    dependency: bool = False
 
 
 class Fingerprint(Struct, frozen=True):
