@@ -54,36 +54,36 @@ def test_a_pull_request_is_built_with_what_only_its_branch_has_and_reported(cli,
     patch = "Add notes.\n--- /dev/null\n+++ b/notes\n@@ -0,0 +1 @@\n+patched\n"
     checksum = subprocess.check_output(["sha256sum"], input=patch, text=True).split()[0]
     text = canary.replace("']\n\nbuildopts", f"', '{checksum}']\npatches = [('notes.patch', 1)]\n\nbuildopts")
-    text = text.replace(", 'bin')]", ", 'bin'), 'notes']\n\ndependencies = [('onbranch', '1')]")
+    text = text.replace(", 'bin')]", ", 'bin'), 'notes']\n\ndependencies = [('own', '1')]")
     text = text.replace("checksums = [", "checksums = [\n    ").replace("', '" + checksum, "',\n    '" + checksum)
     base = github.commit(bundle("onbranch") | bundle("old"))
     change = {CANARY: text, f"{TREE}/b/benchenv-canary/notes.patch": patch, "README": "x\n"}
+    change |= bundle("own", "dependencies = [('onbranch', '1')]\n")
     head = github.push(7, change | dict.fromkeys(bundle("old")))
 
     result = cli("test", "--from-pr", 7, "--yes", "--upload-test-report").expect(0)
     for words in (f"#7 at commit {head}, applied to develop at {base}", NAME, "notes.patch", "not used: README"):
         assert words in result.stderr
+    # git takes this for a file that was renamed.
     assert f"deleted: {TREE}/o/old/old-1.eb" in result.stderr
     pr = result.record["pull_request"]
     assert (pr["repository"], pr["number"], pr["commit"]) == ("easybuilders/easybuild-easyconfigs", 7, head)
-    assert result.build["robot"] == [{"easyconfig": "onbranch-1.eb", "module": "onbranch/1", "status": "passed"}]
-    assert (result.build["check"], result.run["status"]) == ("passed", "passed")
+    own, benchmark = result.record["builds"]
+    assert own["robot"] == [{"easyconfig": "onbranch-1.eb", "module": "onbranch/1", "status": "passed"}]
+    assert (benchmark["check"], result.run["status"]) == ("passed", "passed")
     assert Path("eb/software/benchenv-canary/1.0/notes").read_text() == "patched\n"
     assert head in result.stdout and head in cli("report", result.out, "--format", "html").stdout
 
     (gist,), (comment,) = github.gists, github.comments
     lines, (full,) = comment["body"].splitlines(), [each["content"] for each in gist["files"].values()]
     assert lines[:2] == [f"Test report by @{USER}", "**SUCCESS**"]
-    assert lines[2].startswith("Build succeeded for 2 out of 2") and lines[2].endswith("(1 easyconfigs in total)")
+    assert lines[2].startswith("Build succeeded for 3 out of 3") and lines[2].endswith("(2 easyconfigs in total)")
     assert lines[-1] == f"See {gist['html_url']} for a full test report."
     assert head in comment["body"] and "has since moved" not in comment["body"]
     for words in (head, "**SUCCESS** _onbranch-1.eb_", f"{NAME} --robot`", "`parallel = 1`", "urlpat = ***`"):
         assert words in full
     published = [full, comment["body"], result.stdout, result.stderr, (result.out / "record.json").read_text()]
     assert not [secret for secret in (TOKEN, "h34d3r", "c00k13") for text in published if secret in text]
-
-    assert "posted already" in cli("report", result.out, "--upload-test-report").expect(0).stderr
-    assert (len(github.gists), len(github.comments)) == (1, 1)
 
 
 @pytest.mark.slow

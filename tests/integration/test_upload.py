@@ -50,7 +50,8 @@ def test_repeats_leave_one_gist_and_one_comment_even_if_answers_are_lost(cli, gi
     github.comments += [{"number": 7, "user": None, "body": "earlier"}] * 100
     github.fail("POST /api/gists", "lost")
     github.fail("POST /api/repos", "lost")
-    assert [cli(*REPEAT).code for _ in range(3)] == [3, 3, 0]
+    results = [cli(*REPEAT) for _ in range(3)]
+    assert [each.code for each in results] == [3, 3, 0] and "posted already" in results[-1].stderr
     (gist,), (comment,) = github.gists, github.comments[100:]
     assert comment["body"].endswith(f"See {gist['html_url']} for a full test report.")
     assert "not known to be a commit of this pull request" in comment["body"]

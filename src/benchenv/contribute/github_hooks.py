@@ -9,6 +9,7 @@ import io
 import itertools
 import json
 import os
+import re
 import shutil
 import socket
 import urllib.error
@@ -124,6 +125,7 @@ def _fetch() -> Dict[str, Any]:
     diff = str(download / Path(before["diff_url"]).name)
     changed = filetools.det_patched_files(diff, omit_ab_prefix=True, github=True)
     kept = filetools.det_patched_files(diff, omit_ab_prefix=True, github=True, filter_deleted=True)
+    renamed = re.findall(r"^rename from (.+)$", Path(diff).read_bytes().decode(errors="replace"), re.MULTILINE)
     used = [name for name in kept if name.startswith(_TREE) and not name.startswith(_TREE + "__archive__/")]
     files = [name[len(_TREE) :] for name in used]
     # If the diff was applied, the download holds links into the patched branch.
@@ -137,7 +139,7 @@ def _fetch() -> Dict[str, Any]:
         "target_branch": before["base"]["ref"],
         "target_commit": (branch.parents[1] / "latest-sha").read_text().strip() if branch else None,
         "files": files,
-        "deleted": [name for name in changed if name not in kept],
+        "deleted": [name for name in changed if name not in kept] + renamed,
         "unused": [name for name in kept if name not in used],
     }
 
