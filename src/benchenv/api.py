@@ -16,7 +16,7 @@ from benchenv.base.files import absolute, explained
 from benchenv.campaign.options import CampaignOptions, NextRound, Progress, ProgressCounter
 from benchenv.campaign.resume import load_resume_file
 from benchenv.config.model import find_config
-from benchenv.contribute.pull_request import FetchedPullRequest, fetch, plan_pull_request
+from benchenv.contribute.pull_request import FetchedPullRequest, fetch
 from benchenv.plan.from_request import plan_request
 from benchenv.plan.model import Plan
 from benchenv.plan.overrides import resolve_request
@@ -195,7 +195,8 @@ def _agreed_files(request: CampaignRequest, fetched: FetchedPullRequest | None) 
 
 
 def _plan(request: CampaignRequest, fetched: FetchedPullRequest | None) -> Plan:
-    return plan_pull_request(request, request.command, fetched) if fetched else plan_request(request, request.command)
+    request = dataclasses.replace(request, files=fetched.easyconfigs) if fetched else request
+    return plan_request(request, request.command, robot_paths=[fetched.tree] if fetched else ())
 
 
 def _require_upload(request: CampaignRequest, fetched: FetchedPullRequest | None) -> None:

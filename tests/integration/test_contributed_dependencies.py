@@ -7,11 +7,10 @@ import pytest
 from support import causes, write
 from support.site import COMMON, contribution, eb, system_gompi
 
+from benchenv import make_plan
+from benchenv.recipes import render_recipe
+
 pytestmark = pytest.mark.usefixtures("mpiexec")
-
-
-def builds(result):
-    return {build["cell"]: build for build in result.record["builds"]}
 
 
 def library(name, version, toolchain, more=""):
@@ -21,9 +20,13 @@ def library(name, version, toolchain, more=""):
     )
 
 
-def test_a_folder_with_a_toolchain_a_dependency_and_a_benchmark(cli, tmp_path):
+def test_a_folder_with_a_toolchain_a_dependency_and_a_benchmark(cli, tmp_path, github):
     folder = contribution(cli, tmp_path)
-    result = cli("test", "--offline", folder).expect(0)
+    github.push(7, {"README": "x\n"})
+    result = cli("test", folder, "--upload-test-report", "--pr", 7).expect(0)
+    (comment,), (gist,) = github.comments, github.gists
+    assert "**SUCCESS**\nBuild succeeded for 5 out of 5" in comment["body"]
+    assert "gompi-2098a.eb" in json.dumps(gist)
     *dependencies, benchmark = result.record["builds"]
     assert [build["suite"] for build in dependencies] == ["GCCcore", "GCC", "OpenMPI", "gompi"]
     assert all(build["dependency"] and build["status"] == "passed" for build in dependencies)
@@ -108,9 +111,6 @@ def test_what_is_built_on_top_of_upstreams_files(cli, name, more, cells):
 
 
 def test_a_contributed_nccl_is_the_only_one_that_the_canary_loads(cli):
-    from benchenv import make_plan
-    from benchenv.recipes import render_recipe
-
     (cell,) = make_plan(easyconfigs=[Path("NCCL-2.27.5-GCCcore-13.3.0-CUDA-12.6.0.eb")]).cells
     recipe = render_recipe(cell)
     findings = cli("check", write(Path(recipe.path.name), recipe.text)).stdout
@@ -123,6 +123,11 @@ def test_upstreams_pull_request_26447_needs_no_canary(cli):
     dependencies, cells = planned(cli, *names)
     assert dependencies.index(names[2]) < dependencies.index(names[1])
     assert cells == names[:1]
+
+
+def test_a_part_of_the_cells_gets_only_its_own_dependencies(cli):
+    names = ["gompi-2025b", "gmpich-2025b", "MPICH-4.3.2-GCC-14.3.0"]
+    assert planned(cli, *names, "--cell", "*gompi*") == (names[:1], ["canary-1.0-gompi-2025b"])
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ class Builds:
         return before is not None and before.recipe_sha256 != recipe.sha256
 
     def _check(self, journal: Journal, counter: ProgressCounter) -> None:
-        checked = dict(self.plan.checked)
+        checked = {name: result for name, result in self.plan.checked.items() if name in self._entries}
         cells = {recipe.cell.name: recipe.location(self.out) for recipe in self.recipes if recipe.cell.is_for_upstream}
         if cells:
             counter.started("checking the recipes")

@@ -1,26 +1,16 @@
 """Get the files of a pull request, and keep them as they were listed."""
 
-import dataclasses
 import itertools
 import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from benchenv.base.digest import digest_of
 from benchenv.base.errors import InputError
 from benchenv.base.files import explained, file_sha256, folder_lock
 from benchenv.config import Site
-from benchenv.plan.cells import Selection
-from benchenv.plan.filtered_thresholds import narrowed_keys, require_reachable
-from benchenv.plan.make import make_plan
-from benchenv.plan.model import Plan
-from benchenv.plan.overrides import resolve_request, written_config
-from benchenv.plan.request import PlanRequest
-from benchenv.plan.thresholds import require_known_installs
-from benchenv.record.model import Command, PullRequest
+from benchenv.record.model import PullRequest
 from benchenv.report.wording import one_line
 
 #: The subfolder of a results folder that holds the files.
@@ -71,19 +61,6 @@ def fetch(site: Site, number: int, out: Path) -> FetchedPullRequest:
                 (target := tree / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, target)
     return FetchedPullRequest(pr, tree, digest)
-
-
-def plan_pull_request(request: PlanRequest, command: Command, fetched: FetchedPullRequest) -> Plan:
-    """As `plan_request`, for the fetched easyconfigs, with their tree first on the robot path."""
-    request = dataclasses.replace(request, files=fetched.easyconfigs)
-    written, (config, selection) = written_config(request), resolve_request(request, command)
-    config = replace(config, site=replace(config.site, robot_paths=(fetched.tree, *config.site.robot_paths)))
-    narrowed = narrowed_keys(request, written, config)
-    plan = make_plan(config, selection, request.files, narrowed=narrowed, scheduler=request.scheduler)
-    if plan.set_aside:
-        require_known_installs(plan.set_aside, (written, Selection()), (config, selection))
-        require_reachable(plan, written.run)
-    return plan
 
 
 def _files(tree: Path) -> list[Path]:

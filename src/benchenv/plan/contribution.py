@@ -27,6 +27,13 @@ class GivenCells:
     #: The site, with the folders of the dependencies first on its robot path.
     site: Site
 
+    def dependencies_for(self, chosen: Sequence[Cell]) -> tuple[Cell, ...]:
+        """The dependencies to build with a part of the cells: all but those that only the other cells need."""
+        of_any = {name for cell in self.cells.cells for name in cell.needs}
+        wanted = [*chosen, *(each for each in self.dependencies if each.name not in of_any)]
+        names = {name for cell in wanted for name in (cell.name, *cell.needs)}
+        return tuple(each for each in self.dependencies if each.name in names)
+
 
 def given_cells(files: Sequence[Path], site: Site, selection: Selection, gpu_archs: Sequence[str]) -> GivenCells:
     read = read_easyconfigs(easyconfig_paths(files, site), site)

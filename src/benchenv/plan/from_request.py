@@ -1,5 +1,8 @@
 """Make the plan that a request asks for."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from benchenv.config import Config
@@ -13,9 +16,10 @@ from benchenv.plan.thresholds import require_known_installs
 from benchenv.record.model import Command
 
 
-def plan_request(request: PlanRequest, command: Command = "test") -> Plan:
-    """The plan that `command` would carry out for this request."""
+def plan_request(request: PlanRequest, command: Command = "test", *, robot_paths: Sequence[Path] = ()) -> Plan:
+    """The plan that `command` would carry out for this request. `robot_paths` come before the config's."""
     written, (config, selection) = written_config(request), resolve_request(request, command)
+    config = replace(config, site=replace(config.site, robot_paths=(*robot_paths, *config.site.robot_paths)))
     if command == "build":
         run = replace(config.run, benchmarks=(), tuner=None, tuner_config=None)
         config = replace(config, thresholds=(), baseline=None, run=run)

@@ -92,7 +92,7 @@ def make_plan(
         require_benchmarks(config.run.benchmarks, contents)
     require_usable_args(options, contents)
     _require_tuner_rules(options)
-    plan = replace(plan, dependencies=given.dependencies, checked=given.checked)
+    plan = replace(plan, dependencies=given.dependencies_for(cells.cells), checked=given.checked)
     plan = replace(plan, fabric=fabric, expectations=limits, given_scheduler=chosen).with_runs(cluster)
     if options.tuner and not (plan.uses_ccl or is_part or {"benchmark", "suite"} & {*narrowed}):
         raise InputError("no run uses NCCL or RCCL, so none would load the tuner", place="--tuner (run.tuner)")
