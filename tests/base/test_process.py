@@ -21,6 +21,13 @@ def run(code, log, timeout=30):
     return process.run_logged(["bash", "-c", code], log, env=os.environ, timeout=timeout)
 
 
+@pytest.fixture(params=["pidfd", "no-pidfd"])
+def each_way_to_wait(request, monkeypatch):
+    if request.param == "no-pidfd":
+        monkeypatch.delattr(os, "pidfd_open", raising=False)
+
+
+@pytest.mark.usefixtures("each_way_to_wait")
 def test_both_streams_reach_the_log(tmp_path):
     outcome = run("echo out; echo err >&2; exit 7", tmp_path / "log")
     assert (outcome.exit_status, outcome.stopped_by) == (7, None)
@@ -55,6 +62,25 @@ def test_a_command_that_ends_leaves_nothing_behind_and_spares_others(tmp_path):
     assert not alive(int((tmp_path / "log").read_text()))
 
 
+@pytest.mark.slow
+def test_a_daemon_that_is_just_loading_its_program_is_ended(tmp_path):
+    """The moment is short, and about one try in a hundred meets it."""
+    for _ in range(300):
+        run("setsid sleep 300 & echo $!", tmp_path / "log")
+        assert not alive(int((tmp_path / "log").read_text()))
+
+
+@pytest.mark.parametrize("newest", ["real", "started-again", "not-known"])
+def test_what_a_brief_command_leaves_is_ended_however_pids_were_given_out(tmp_path, monkeypatch, newest):
+    monkeypatch.setattr(process, "_BRIEF_SECONDS", 60)
+    (tmp_path / "started-again").write_text("1\n")
+    if newest != "real":
+        monkeypatch.setattr(process, "_NEWEST_PID", tmp_path / newest)
+    run("(setsid sleep 300 & echo $!); (env -i sleep 300 & echo $!)", tmp_path / "log")
+    assert [alive(int(pid)) for pid in (tmp_path / "log").read_text().split()] == [False, False]
+
+
+@pytest.mark.usefixtures("each_way_to_wait")
 def test_endless_output_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "MAX_OUTPUT_BYTES", 1000)
     assert run("while :; do echo word; done", tmp_path / "log").stopped_by == "output limit"

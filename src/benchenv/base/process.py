@@ -1,13 +1,14 @@
 """The one module that starts processes. Whatever it starts has ended by the time it returns."""
 
 import os
+import select
 import signal
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Literal
 
@@ -23,8 +24,11 @@ MAX_OUTPUT_BYTES = 256 * 2**20
 
 # MPI launchers move ranks into sessions of their own, but pass the environment on. This variable finds them again.
 _MARKER = "BENCHENV_PROCESS_TREE"
+_NEWEST_PID = Path("/proc/sys/kernel/ns_last_pid")
 _GRACE_SECONDS = 2.0
 _WATCH_SECONDS = 0.1
+# Linux cannot use up its PIDs, of which there are 32,768 or more, in this time.
+_BRIEF_SECONDS = 0.05
 
 StopReason = Literal["time limit", "output limit"]
 
@@ -103,35 +107,59 @@ def _supervise(
         stderr.write(os.fsencode(f"ERROR: cannot start {argv[0]}: {error.strerror}\n"))
         return Outcome(127 if isinstance(error, FileNotFoundError) else 126, 0.0)
 
-    ended = threading.Event()
-
-    def wait() -> None:
-        child.wait()
-        ended.set()
-
     stopped_by: StopReason | None = None
     try:
-        threading.Thread(target=wait, daemon=True).start()
-        while not stopped_by and not ended.wait(_WATCH_SECONDS):
-            if timeout is not None and time.monotonic() - started > timeout:
-                stopped_by = "time limit"
-            elif os.fstat(stdout.fileno()).st_size > MAX_OUTPUT_BYTES:
-                stopped_by = "output limit"
+        with _watched(child) as ends_within:
+            while not stopped_by and not ends_within(_WATCH_SECONDS):
+                if timeout is not None and time.monotonic() - started > timeout:
+                    stopped_by = "time limit"
+                elif os.fstat(stdout.fileno()).st_size > MAX_OUTPUT_BYTES:
+                    stopped_by = "output limit"
         seconds = time.monotonic() - started
     finally:
-        _end_tree(child.pid, token)
-    # A process stuck inside a driver cannot be killed. Do not wait for it for ever.
-    exit_status = child.returncode if ended.wait(_GRACE_SECONDS) else -signal.SIGKILL
-    return Outcome(exit_status, round(seconds, 3), stopped_by)
+        _end_tree(child.pid, token, started)
+        # A process stuck inside a driver cannot be killed. Do not wait for it for ever.
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_GRACE_SECONDS)
+    return Outcome(-signal.SIGKILL if child.returncode is None else child.returncode, round(seconds, 3), stopped_by)
 
 
-def _end_tree(session: int, token: str) -> None:
+@contextmanager
+def _watched(child: subprocess.Popen[bytes]) -> Iterator[Callable[[float], bool]]:
+    """Give a function that waits some seconds for a process to end, and says whether it has.
+
+    `Popen.wait` with a timeout sleeps between its checks, which would add to the time of every run.
+    """
+    try:
+        handle = os.pidfd_open(child.pid)
+    except (AttributeError, OSError):
+        handle = None
+    if handle is None:
+        # Linux before 5.3, and a Python built for it, have no pidfd. A thread does the same for more CPU time.
+        ended = threading.Event()
+
+        def wait() -> None:
+            child.wait()
+            ended.set()
+
+        threading.Thread(target=wait, daemon=True).start()
+        yield ended.wait
+        return
+    try:
+        poller = select.poll()
+        poller.register(handle, select.POLLIN)
+        yield lambda seconds: bool(poller.poll(1000 * seconds)) and child.poll() is not None
+    finally:
+        os.close(handle)
+
+
+def _end_tree(session: int, token: str, started: float) -> None:
     """End every process that the command started: SIGTERM, then SIGKILL. A second Ctrl-C does not stop this."""
-    if not _pids(session, token):
+    if not (pids := _pids(session, token, started)):
         return
     import psutil
 
-    members = _members(session, token)
+    members = _members(pids)
     for signum in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
         for member in members:
             with suppress(psutil.Error):
@@ -140,35 +168,58 @@ def _end_tree(session: int, token: str) -> None:
         with suppress(KeyboardInterrupt):
             while any(map(_is_alive, members)) and time.monotonic() < deadline:
                 time.sleep(0.01)
-        members = set(filter(_is_alive, members)) | _members(session, token)
+        members = set(filter(_is_alive, members)) | _members(_pids(session, token, started))
         if not members:
             return
 
 
-def _pids(session: int, token: str) -> list[int]:
-    """The PIDs in the command's session or with its marker. This is called after every run, so it avoids pathlib."""
+def _pids(session: int, token: str, started: float) -> list[int]:
+    """The PIDs in the command's session or with its marker."""
     found = []
-    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):  # noqa: PTH208
-        try:
+    for pid in _possible_pids(session, started):
+        with suppress(OSError):
+            own = os.getsid(pid)
             # Most processes of a node are the kernel's, which are in session 0.
-            if not (own := os.getsid(pid)):
-                continue
-            if own != session:
-                with open(f"/proc/{pid}/environ", "rb", buffering=0) as stream:  # noqa: PTH123
-                    if token.encode() not in stream.readall():
-                        continue
-        except OSError:
-            continue
-        found.append(pid)
+            if own == session or (own and token.encode() in _environment(pid)):
+                found.append(pid)
     return found
 
 
-def _members(session: int, token: str) -> "set[psutil.Process]":
-    """The live processes among `_pids`, and their descendants."""
+def _environment(pid: int) -> bytes:
+    """The environment of a process. It reads as empty while the process loads a program, so wait for that to end."""
+    file, deadline = Path(f"/proc/{pid}/environ"), time.monotonic() + _GRACE_SECONDS
+    if variables := file.read_bytes():
+        return variables
+    while _is_loading(pid) and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return file.read_bytes()
+
+
+def _is_loading(pid: int) -> bool:
+    """Whether a process is inside execve: it has memory, and no code yet. These are fields 23 and 26 of its `stat`."""
+    memory, _, _, code = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[20:24]
+    return memory != b"0" and code == b"0"
+
+
+def _possible_pids(first: int, started: float) -> Iterable[int]:
+    """The PIDs that can belong to a command whose own is `first`.
+
+    Linux gives PIDs out in rising order, and then starts again. So a brief command has none beyond the newest,
+    which saves listing every process of the node.
+    """
+    with suppress(OSError, ValueError):
+        newest = int(_NEWEST_PID.read_bytes())
+        if first <= newest and time.monotonic() - started < _BRIEF_SECONDS:
+            return range(first, newest + 1)
+    return map(int, filter(str.isdigit, os.listdir("/proc")))  # noqa: PTH208
+
+
+def _members(pids: list[int]) -> "set[psutil.Process]":
+    """The live processes among `pids`, and their descendants."""
     import psutil
 
     found = set()
-    for pid in _pids(session, token):
+    for pid in pids:
         with suppress(OSError, psutil.Error):
             process = psutil.Process(pid)
             found.update([process, *process.children(recursive=True)])
