@@ -3,6 +3,7 @@ import io
 import json
 import random
 import re
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings, strategies as st
@@ -11,6 +12,7 @@ from support.logs import INFO, content, nccl, nccl_json, osu, rccl_csv
 
 from benchenv import diagnose, parse_log
 from benchenv.parse import log_source, parse_stream
+from benchenv.parse.osu import OsuReader
 
 LOGS = pytest.mark.parametrize("text", [osu(), nccl()], ids=["osu", "nccl"])
 
@@ -48,6 +50,18 @@ def test_the_reference_logs_are_read_as_their_answers_say(corpus):
             }
             assert {key: found[key] for key in expected} == expected, name
             assert not table.interleaved, name
+
+
+@given(st.data())
+def test_the_short_cut_for_plain_rows_changes_nothing(data):
+    sizes = [2**power for power in range(6)]
+    lines = osu(sizes, validation=data.draw(st.sampled_from(["Pass", ""]))).splitlines(keepends=True)
+    odd = [*lines, "64 1.00 2.00\n", "64 1.00 Fail\n", "64 1.0\n", "64  ", "# note\n", "other output\n", "Bus error\n"]
+    for at, line in data.draw(st.lists(st.tuples(st.integers(0, len(lines)), st.sampled_from(odd)), max_size=5)):
+        lines.insert(at, line)
+    quick = parse_log("".join(lines))
+    with mock.patch.object(OsuReader, "take_plain_row", return_value=False):
+        assert parse_log("".join(lines)) == quick
 
 
 DRESSES = [

@@ -85,6 +85,8 @@ class DebugFacts:
         return "chosen" in self.seen
 
     def network(self) -> Network | None:
+        if not (self.seen or self.nodes):
+            return None
         paths = sorted(self.seen.get("paths", ()))
         wires = [path for path in paths if path.startswith("NET/")]
         own_tuner = None if "declined" in self.seen else self._text("tuners")

@@ -124,7 +124,7 @@ class _Reading:
         self.found = ParsedSoFar()
         self.last_number = 1
         self._causes = causes
-        self._matcher = matcher_of(tuple(causes.at(*stages)))
+        self._matcher = matcher_of(tuple(causes.values()), stages)
         self._splitter = Splitter(self._matcher.notable, self._matcher.patterns)
         self._streams: dict[str, Reader] = {}
         self._latest: Reader | None = None
@@ -222,7 +222,7 @@ class _Reading:
         if len(text) > LONGEST_LINE:
             if reader and reader.is_row(short := line._replace(text=text[:200]), short.text.split()):
                 self.found.reject(short, reader.draft)
-        elif not from_nccl:
+        elif not (from_nccl or (reader and reader.take_plain_row(line))):
             reader = self._table_line(line, text, reader)
         if text.strip("-=*# ") and " NCCL INFO " not in text:
             self._tail.append(line)

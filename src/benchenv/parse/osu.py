@@ -1,6 +1,7 @@
 """Read OSU's tables. They have no footer, so a table counts as complete unless a crash or a broken line is seen."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from benchenv.parse.lines import Line
@@ -22,6 +23,7 @@ _BUFFERS = re.compile(r"# (Send Buffer|Rank 0 Memory) on [^(]*\((\w+)\) and .* o
 # does rank 0 of the neighbourhood collectives.
 _PRELUDE = re.compile(r"#\s*Using (?P<xccl>[NR]CCL)$|(?P<neighbor>Dimensions size)")
 _FRACTION = re.compile(r"\.\d|nan|inf")
+_PLAIN_ROW = re.compile(r" *(\d{1,18})((?: +\d{1,18}\.\d\d)+)( +Pass)? *", re.ASCII)
 _WINDOWS = re.compile(r"#(\s+\d{1,9})+")
 _MATRICES = {"# Uni-directional Bandwidth (MB/sec)": "bandwidth", "# Message Rate Profile": "message_rate"}
 _VALID = {"Pass": True, "passed": True, "Fail": False, "failed": False, "FAILED": False, "skipped": None}
@@ -61,6 +63,18 @@ class OsuReader(Reader):
             self._buffers(line, on_host=buffers[2] == buffers[3] == "H")
         elif draft := self.draft:
             self._other(draft, line, text)
+
+    def take_plain_row(self, line: Line) -> bool:
+        draft, found = self.draft, _PLAIN_ROW.fullmatch(line.text)
+        if not (found and draft and line.whole) or draft.closed or self._piece or self._mixed:
+            return False
+        size, values, valid = int(found[1]), found[2].split(), True if found[3] else None
+        columns = ["size", *draft.units, "validation"] if valid else ["size", *draft.units]
+        if size != _next_size(draft) or columns != draft.columns or len(values) != len(draft.units):
+            return False
+        self._add(draft, Row(size, dict(zip(draft.units, map(float, values), strict=True)), valid), line)
+        draft.paused = False
+        return True
 
     def _other(self, draft: Draft, line: Line, text: str) -> None:
         if datatype := _DATATYPE.fullmatch(text):
@@ -215,7 +229,7 @@ class OsuReader(Reader):
             draft.rows = [Row(row.size, metrics, row.valid) for row, metrics in zip(draft.rows, renamed, strict=True)]
             draft.headless = False
 
-    def _set_columns(self, draft: Draft, columns: dict[str, str], line: Line) -> None:
+    def _set_columns(self, draft: Draft, columns: Mapping[str, str], line: Line) -> None:
         draft.columns, draft.step, draft.complete = list(columns), _HEADING_STEP, line.whole and not draft.failed
         draft.units = {name: unit for name, unit in columns.items() if name not in ("size", "validation")}
         draft.layout = "osu-windows" if draft.variant else "osu-sizes" if "size" in columns else "osu-single"
@@ -230,7 +244,7 @@ class OsuReader(Reader):
             self.found.add_row(draft, Row(None, metrics))
 
 
-def _name_by_heading(draft: Draft, columns: dict[str, str]) -> None:
+def _name_by_heading(draft: Draft, columns: Mapping[str, str]) -> None:
     if draft.benchmark == "osu_bw" and "latency" in columns:
         draft.benchmark, draft.named_by, draft.programs = None, None, _FANS
     elif draft.programs == _XCCL_LATENCY | _XCCL_BANDWIDTH:
@@ -239,7 +253,7 @@ def _name_by_heading(draft: Draft, columns: dict[str, str]) -> None:
             draft.benchmark, draft.named_by = "osu_xccl_latency", "columns"
 
 
-def _corrected(draft: Draft, columns: dict[str, str]) -> dict[str, str]:
+def _corrected(draft: Draft, columns: Mapping[str, str]) -> Mapping[str, str]:
     """Rename latency columns to bandwidth for osu_bw_fan_in and osu_bw_fan_out, which print the wrong heading."""
     if draft.programs != _FANS:
         return columns

@@ -1,6 +1,8 @@
 """Map OSU's titles to benchmark names, and its column headings to metrics."""
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 
 from benchenv.catalog.loader import shipped_suite
 from benchenv.catalog.programs import Family
@@ -57,14 +59,15 @@ _COLUMNS = [
         (r"Min Comm\. \(us\)", "min_communication", "us"),
         (r"Max Comm\. \(us\)", "max_communication", "us"),
         (r"Overlap \(%\)", "overlap", "%"),
-        (r"P(\d\d?) Tail Lat \(us\)", r"p\1_latency", "us"),
-        (r"P(\d\d?) Tail BW \(MB/s\)", r"p\1_bandwidth", "MB/s"),
+        (r"P(\d\d?) Tail Lat \(us\)", "p{}_latency", "us"),
+        (r"P(\d\d?) Tail BW \(MB/s\)", "p{}_bandwidth", "MB/s"),
         (r"Transmit Size", "transmit_size", "B"),
     ]
 ]
 _OTHER_COLUMN = re.compile(r"([A-Za-z][\w.-]*(?: [\w.-]+)*) ?(?:\(([^()\s]{1,12})\)\s*|\s{2,}|$)", re.ASCII)
 
 
+@lru_cache(maxsize=256)
 def benchmark_of(title: str, version: str) -> str | None:
     """The benchmark that prints this title. `OsuReader` corrects the few programs that print another's title."""
     if not (parts := _TITLE.fullmatch(title)):
@@ -83,6 +86,7 @@ def benchmark_of(title: str, version: str) -> str | None:
     return f"osu_{family}{name}{suffix}"
 
 
+@lru_cache(maxsize=256)
 def family_of(benchmark: str | None, version: str) -> Family:
     """The catalog's family of an OSU benchmark, or a blank one if it is unknown. An empty version means the default."""
     suite = shipped_suite(SUITE)
@@ -120,14 +124,15 @@ def heading_for(title: str, values: int) -> str:
     return "  ".join([first, *next(known, [f"Column {number}" for number in range(2, values + 1)])])
 
 
-def read_heading(text: str) -> dict[str, str]:
+@lru_cache(maxsize=256)
+def read_heading(text: str) -> Mapping[str, str]:
     """Map each column name in a heading to its unit. An unknown column is named after its heading text."""
     rest = text.lstrip("# \t")
     columns: dict[str, str] = {}
     while rest:
         known = next(((found, *entry[1:]) for entry in _COLUMNS if (found := entry[0].match(rest))), None)
         if known:
-            found, name, unit = known[0], known[0].expand(known[1]), known[2]
+            found, name, unit = known[0], known[1].format(*known[0].groups()), known[2]
         elif found := _OTHER_COLUMN.match(rest):
             name, unit = "_".join(re.findall(r"[a-z0-9]+", found[1].lower())), found[2] or ""
         else:

@@ -86,6 +86,10 @@ class Reader(ABC):
     def fit(self, draft: Draft, row: Row) -> int:
         """How well a row fits a table: NO (not at all), LATER (as a later row) or NEXT (as the very next row)."""
 
+    def take_plain_row(self, line: Line) -> bool:
+        """A short cut for the usual row: add it exactly as `read` would, or do nothing and return False."""
+        return False
+
     @property
     def draft(self) -> Draft | None:
         return self._open[-1] if self._open else None
@@ -206,11 +210,13 @@ class Reader(ABC):
             elif not self.repeats_sizes and self.fit(*found) == NO:
                 found = None
         if found:
-            draft, row = found
-            self.found.add_row(self.chosen(draft), row)
-            draft.last_row = line.text
-            self._last_written = draft
+            self._add(self.chosen(found[0]), found[1], line)
         return found is not None
+
+    def _add(self, draft: Draft, row: Row, line: Line) -> None:
+        self.found.add_row(draft, row)
+        draft.last_row = line.text
+        self._last_written = draft
 
     def _redistribute_rows(self) -> bool:
         """Share the newest table's rows out again among the open tables with the same columns.

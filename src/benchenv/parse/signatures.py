@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from benchenv.base.names import clip
 from benchenv.base.patterns import compiled, pattern_set
-from benchenv.catalog.causes import Cause, Role, Signature
+from benchenv.catalog.causes import Cause, Causes, Role, Signature, Stage
 from benchenv.parse.lines import Line
 from benchenv.record.model import Finding
 
@@ -72,8 +72,9 @@ class Matcher:
 
 
 @lru_cache(maxsize=4)
-def matcher_of(causes: tuple[Cause, ...]) -> Matcher:
-    return Matcher(causes)
+def matcher_of(causes: tuple[Cause, ...], stages: tuple[Stage, ...]) -> Matcher:
+    """The matcher for the causes that can occur at `stages`. It is cached, because every log needs one."""
+    return Matcher(Causes({cause.name: cause for cause in causes}).at(*stages))
 
 
 def _evidence(data: bytes, pattern: str) -> str:
