@@ -67,9 +67,8 @@ def write_atomically(path: Path, content: str | bytes, *, executable: bool = Fal
                 path.write_bytes(data)
                 return
             real = Path(os.path.realpath(path)) if path.is_symlink() else path
-    make_dir(real.parent)
-    scratch = real.with_name(f".{real.name[:100]}.{os.getpid()}{SCRATCH_SUFFIX}")
-    with explained("write it", path):
+        make_dir(real.parent)
+        scratch = real.with_name(f".{real.name[:100]}.{os.getpid()}{SCRATCH_SUFFIX}")
         handle = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o777 if executable else 0o666)
         try:
             with os.fdopen(handle, "wb") as stream:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import write_atomically
+from benchenv.record.store import json_bytes
 from benchenv.record.versioned import load_versioned
 
 LOCK_FILE = "benchenv.lock"
@@ -46,9 +46,7 @@ class Lock(Struct, frozen=True):
 
 
 def save_lock(lock: Lock, path: Path) -> None:
-    write_atomically(
-        path, msgspec.json.format(msgspec.json.encode(lock, order="deterministic"), indent=2) + b"\n", durable=True
-    )
+    write_atomically(path, json_bytes(lock, "deterministic"), durable=True)
 
 
 def load_lock(path: Path) -> Lock:

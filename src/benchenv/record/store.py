@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -24,11 +25,15 @@ _VOCABULARY = frozenset(
 
 
 def to_json(value: Any) -> str:
-    return msgspec.json.format(msgspec.json.encode(value), indent=2).decode() + "\n"
+    return json_bytes(value).decode()
+
+
+def json_bytes(value: Any, order: Literal["deterministic"] | None = None) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value, order=order), indent=2) + b"\n"
 
 
 def save_record(record: Record, folder: Path, *, durable: bool = False) -> None:
-    write_atomically(folder / RECORD_FILE, to_json(record), durable=durable)
+    write_atomically(folder / RECORD_FILE, json_bytes(record), durable=durable)
 
 
 def load_record(path: str | os.PathLike[str]) -> Record:
@@ -39,19 +44,25 @@ def load_record(path: str | os.PathLike[str]) -> Record:
 
 def cleaned(entry: S, redact: Callable[[str], str]) -> S:
     """A copy with its free text redacted and made valid Unicode."""
-
-    def visit(value: Any) -> Any:
-        if isinstance(value, str):
-            return redact(value).encode(errors="replace").decode()
-        # A row without labels has only numbers, and a large record has millions of them.
-        if isinstance(value, Row) and not value.labels:
-            return value
-        if isinstance(value, tuple):
-            return tuple(map(visit, value))
-        if isinstance(value, dict):
-            return {key: visit(item) for key, item in value.items()}
-        return cleaned(value, redact) if isinstance(value, msgspec.Struct) else value
-
     fields = msgspec.structs.asdict(entry)
-    changes = {name: visit(value) for name, value in fields.items() if value and name not in _VOCABULARY}
+    changes = {
+        name: _cleaned_value(value, redact) for name, value in fields.items() if value and name not in _VOCABULARY
+    }
     return msgspec.structs.replace(entry, **changes)
+
+
+def _cleaned_value(value: Any, redact: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return _cleaned_text(value, redact)
+    if isinstance(value, tuple):
+        # A row without labels has only numbers, and a large record has millions of them.
+        return tuple(each if type(each) is Row and not each.labels else _cleaned_value(each, redact) for each in value)
+    if isinstance(value, dict):
+        return {key: _cleaned_value(item, redact) for key, item in value.items()}
+    return cleaned(value, redact) if isinstance(value, msgspec.Struct) else value
+
+
+@lru_cache(maxsize=1024)
+def _cleaned_text(text: str, redact: Callable[[str], str]) -> str:
+    """Cached, because the runs of a campaign share most of their text."""
+    return redact(text).encode(errors="replace").decode()

@@ -12,6 +12,7 @@ from benchenv.report.installs import InstallResults, results_by_install
 from benchenv.report.markup import bullets, code, escaped, markdown_table
 
 _MAX_SUMMARY_BYTES = 1_000_000
+_VALIDATION = {True: "passed", False: "failed", None: "none"}
 _AS_CODE = ("Recipe", "Spec", "Hash", "Module", "Environment", "Set by benchenv")
 
 
@@ -192,8 +193,8 @@ def _measurements(table: Table) -> Iterator[str]:
         [
             "" if row.size is None else str(row.size),
             *(wording.number_text(row.metrics.get(name)) for name in table.units),
-            {True: "passed", False: "failed", None: "none"}[row.valid],
+            _VALIDATION[row.valid],
         ]
         for row in table.rows
     ]
-    yield markdown_table(heading, rows, rule="---:")
+    yield markdown_table(heading, rows, numbers=True)

@@ -10,8 +10,6 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def escaped(text: str) -> str:
-    if text.replace(".", "").isalnum():
-        return text
     return _SPECIAL.sub(lambda found: f"\\{found[0]}", wording.one_line(text))
 
 
@@ -21,8 +19,10 @@ def code(text: str) -> str:
     return f"{fence}{padding}{wording.one_line(text)}{padding}{fence}"
 
 
-def markdown_table(heading: Sequence[str], rows: Iterable[Sequence[str]], rule: str = "---") -> str:
-    lines = [map(escaped, heading), [rule] * len(heading), *(map(escaped, row) for row in rows)]
+def markdown_table(heading: Sequence[str], rows: Iterable[Sequence[str]], *, numbers: bool = False) -> str:
+    """Rows of `numbers` are aligned to the right, and are not escaped: they must hold no text from outside."""
+    body = rows if numbers else (map(escaped, row) for row in rows)
+    lines = [map(escaped, heading), ["---:" if numbers else "---"] * len(heading), *body]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 

@@ -53,10 +53,11 @@ def _install_lines(results: InstallResults) -> Iterator[str]:
     if results.build and results.build.status == "skipped":
         yield from (styled(f"  {finding.remedy}") for finding in results.build.findings)
     yield from (styled(f"  note: {remark}", "dim") for remark in results.remarks)
-    width = max((len(wording.run_label(run)) for run in results.launched), default=0)
-    for run in results.launched:
+    labels = list(map(wording.run_label, results.launched))
+    width = max(map(len, labels), default=0)
+    for label, run in zip(labels, results.launched, strict=True):
         detail = wording.headline(run) if run.status == "passed" else clip(run.reason, 100)
-        text = f"  {wording.run_label(run):<{width}}  {wording.ranks_text(run):<8}  {detail}"
+        text = f"  {label:<{width}}  {wording.ranks_text(run):<8}  {detail}"
         yield "  " + styled(f"{run.status:<7}", STYLES[run.status]) + styled(text.rstrip())
     for reason, names in results.skips.items() if results.launched else ():
         yield "  " + styled("skipped", STYLES["skipped"]) + styled(f"  {', '.join(names)}: {reason}")

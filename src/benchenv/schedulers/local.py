@@ -53,7 +53,7 @@ class LocalScheduler:
         for job in jobs:
             self._running = job
             for step in job.steps:
-                if step.result() is None and step.log.exists():
+                if step.log.exists() and step.result() is None:
                     process.stop_writers(step.log)
                     yield StepCutOff(step, step.file(".node.txt"))
                 if (result := step.result()) is None:

@@ -123,7 +123,7 @@ class Step:
     libraries_file: Path | None = None
 
     def file(self, suffix: str) -> Path:
-        return Path(f"{self.stem}{suffix}")
+        return self.stem.with_name(self.stem.name + suffix)
 
     @cached_property
     def log(self) -> Path:
