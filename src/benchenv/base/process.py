@@ -9,16 +9,13 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Literal
+from typing import IO, Literal
 
 from msgspec import Struct
 
 from benchenv.base.files import explained, make_dir
-
-# Most commands leave no process behind, and then psutil is never imported.
-if TYPE_CHECKING:
-    import psutil
 
 MAX_OUTPUT_BYTES = 256 * 2**20
 
@@ -57,18 +54,12 @@ def run_logged(
 
 def stop_writers(log: Path) -> None:
     """Kill the processes that still write to `log` because the caller of their `run_logged` was killed."""
-    import psutil
+    place = log.resolve()
 
-    orphans, place = [], log.resolve()
-    for each in psutil.process_iter():
-        with suppress(OSError, psutil.Error):
-            if Path(f"/proc/{each.pid}/fd/1").readlink() == place and _MARKER in each.environ():
-                orphans += [each, *each.children(recursive=True)]
-    for number in (signal.SIGTERM, signal.SIGKILL):
-        for each in orphans:
-            with suppress(psutil.Error):
-                each.send_signal(number)
-        _, orphans = psutil.wait_procs(orphans, timeout=3)
+    def is_writer(pid: int) -> bool:
+        return Path(f"/proc/{pid}/fd/1").readlink() == place and f"{_MARKER}=".encode() in _environment(pid)
+
+    _end_processes(_all_pids, is_writer, grace_seconds=3)
 
 
 def capture(argv: Sequence[str], *, env: Mapping[str, str], timeout: float = 60) -> Captured:
@@ -117,7 +108,7 @@ def _supervise(
                     stopped_by = "output limit"
         seconds = time.monotonic() - started
     finally:
-        _end_tree(child.pid, token, started)
+        _end_processes(partial(_possible_pids, child.pid, started), partial(_is_of_command, child.pid, token))
         # A process stuck inside a driver cannot be killed. Do not wait for it for ever.
         with suppress(subprocess.TimeoutExpired):
             child.wait(_GRACE_SECONDS)
@@ -153,52 +144,52 @@ def _watched(child: subprocess.Popen[bytes]) -> Iterator[Callable[[float], bool]
         os.close(handle)
 
 
-def _end_tree(session: int, token: str, started: float) -> None:
-    """End every process that the command started: SIGTERM, then SIGKILL. A second Ctrl-C does not stop this."""
-    if not (pids := _pids(session, token, started)):
-        return
-    import psutil
+def _end_processes(
+    pids: Callable[[], Iterable[int]], is_chosen: Callable[[int], bool], grace_seconds: float = _GRACE_SECONDS
+) -> None:
+    """End the chosen processes among `pids`, and their descendants."""
 
-    members = _members(pids)
-    for signum in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
-        for member in members:
-            with suppress(psutil.Error):
-                member.send_signal(signum)
-        deadline = time.monotonic() + _GRACE_SECONDS
-        with suppress(KeyboardInterrupt):
-            while any(map(_is_alive, members)) and time.monotonic() < deadline:
-                time.sleep(0.01)
-        members = set(filter(_is_alive, members)) | _members(_pids(session, token, started))
-        if not members:
-            return
+    def find() -> Iterator[int]:
+        for pid in pids():
+            with suppress(OSError):
+                if is_chosen(pid):
+                    yield pid
+
+    if found := list(find()):
+        # Most commands leave no process behind, and then psutil is never imported.
+        from benchenv.base.termination import terminate
+
+        terminate(found, find, grace_seconds)
 
 
-def _pids(session: int, token: str, started: float) -> list[int]:
-    """The PIDs in the command's session or with its marker."""
-    found = []
-    for pid in _possible_pids(session, started):
-        with suppress(OSError):
-            own = os.getsid(pid)
-            # Most processes of a node are the kernel's, which are in session 0.
-            if own == session or (own and token.encode() in _environment(pid)):
-                found.append(pid)
-    return found
+def _is_of_command(session: int, token: str, pid: int) -> bool:
+    """Whether a process is in the command's session or has its marker."""
+    own = os.getsid(pid)
+    # Most processes of a node are the kernel's, which are in session 0.
+    return own == session or (own != 0 and token.encode() in _environment(pid))
 
 
 def _environment(pid: int) -> bytes:
     """The environment of a process. It reads as empty while the process loads a program, so wait for that to end."""
-    file, deadline = Path(f"/proc/{pid}/environ"), time.monotonic() + _GRACE_SECONDS
-    if variables := file.read_bytes():
+    if variables := _read_proc(pid, "environ"):
         return variables
+    deadline = time.monotonic() + _GRACE_SECONDS
     while _is_loading(pid) and time.monotonic() < deadline:
         time.sleep(0.001)
-    return file.read_bytes()
+    return _read_proc(pid, "environ")
 
 
 def _is_loading(pid: int) -> bool:
-    """Whether a process is inside execve: it has memory, and no code yet. These are fields 23 and 26 of its `stat`."""
-    memory, _, _, code = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[20:24]
-    return memory != b"0" and code == b"0"
+    """Whether a process is inside execve: it is not asleep, and has memory but no code yet."""
+    fields = _read_proc(pid, "stat").rpartition(b")")[2].split()
+    state, memory, code = fields[0], fields[20], fields[23]
+    return state != b"S" and memory != b"0" and code == b"0"
+
+
+def _read_proc(pid: int, name: str) -> bytes:
+    """Read a file of a process. This is called for many processes after every run, so it avoids pathlib."""
+    with open(f"/proc/{pid}/{name}", "rb", buffering=0) as stream:  # noqa: PTH123
+        return stream.readall()
 
 
 def _possible_pids(first: int, started: float) -> Iterable[int]:
@@ -211,25 +202,8 @@ def _possible_pids(first: int, started: float) -> Iterable[int]:
         newest = int(_NEWEST_PID.read_bytes())
         if first <= newest and time.monotonic() - started < _BRIEF_SECONDS:
             return range(first, newest + 1)
+    return _all_pids()
+
+
+def _all_pids() -> Iterable[int]:
     return map(int, filter(str.isdigit, os.listdir("/proc")))  # noqa: PTH208
-
-
-def _members(pids: list[int]) -> "set[psutil.Process]":
-    """The live processes among `pids`, and their descendants."""
-    import psutil
-
-    found = set()
-    for pid in pids:
-        with suppress(OSError, psutil.Error):
-            process = psutil.Process(pid)
-            found.update([process, *process.children(recursive=True)])
-    return set(filter(_is_alive, found))
-
-
-def _is_alive(process: "psutil.Process") -> bool:
-    import psutil
-
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
