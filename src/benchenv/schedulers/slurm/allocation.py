@@ -28,10 +28,7 @@ def run_in_allocation(jobs: Sequence[BatchJob], allocation: str, changed: Callab
             process.run_logged(["bash", str(job.file)], job.log, env=job.env, timeout=None, cwd=job.folder)
             ending = ending_of(job, None)
         finally:
-            if job.state:
-                job.state.ending = ending
-                changed(job)
-                job.save(job.state)
+            job.end(ending, changed)
         yield
 
 
@@ -43,7 +40,7 @@ def settle_earlier_jobs(out: Path, env: Mapping[str, str], *, refuse_queued: boo
     commands, jobs = SlurmCommands(env), [job for job in stored_jobs(out) if job.live]
     queued = []
     with suppress(ToolError):
-        names = [job.state.name for job in jobs if job.state and refuse_queued]
+        names = [job.name for job in jobs if refuse_queued]
         queued = [each.id for each in (commands.statuses(names) if names else {}).values() if not each.ended]
     if queued:
         fix = f"Collect them with --resume, end them with `scancel {' '.join(queued)}`, or choose another --out."
@@ -54,7 +51,7 @@ def settle_earlier_jobs(out: Path, env: Mapping[str, str], *, refuse_queued: boo
         host, _, pid = mark.read_text().partition(" ") if mark.exists() else (platform.node(), "", "")
         while host == platform.node() and _still_runs(job, pid):
             time.sleep(0.2)
-        done = (job.marks / "done").exists()
+        done = job.done
         if not done and host != platform.node() and state.id != allocation and _is_running(state.id or "", commands):
             fix = f"Resume on {host}, or when that allocation has ended."
             raise InputError(f"{job.label} may still be running in allocation {state.id}", fix=fix)

@@ -3,10 +3,10 @@
 import re
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import read_bytes, write_atomically
@@ -15,7 +15,7 @@ from benchenv.schedulers.protocol import JOBS_FOLDER, JobStatus
 _STATE_FILE = "state.json"
 
 
-class JobEnding(msgspec.Struct, frozen=True):
+class JobEnding(Struct, frozen=True):
     #: Slurm's final state, or REFUSED or UNKNOWN.
     state: str
     #: Why the job ended early. Empty if its script ran to the end.
@@ -23,7 +23,7 @@ class JobEnding(msgspec.Struct, frozen=True):
     detail: str = ""
 
 
-class JobState(msgspec.Struct):
+class JobState(Struct):
     #: The job's name in Slurm. It is unique, and is saved before sbatch is called.
     name: str
     submitted: float
@@ -34,15 +34,14 @@ class JobState(msgspec.Struct):
     ending: JobEnding | None = None
 
 
-@dataclass(eq=False)
-class BatchJob:
+class BatchJob(Struct, eq=False):
     label: str
     folder: Path
     #: The sbatch options, without those that every job gets.
     options: Sequence[str] = ()
     #: Makes the script from the job's name and its #SBATCH options.
     script: Callable[[str, Sequence[str]], str] = lambda name, options: ""
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = {}
     #: The jobs that must end first.
     after: Sequence["BatchJob"] = ()
     state: JobState | None = None
@@ -59,6 +58,20 @@ class BatchJob:
         return self.state is not None and self.state.ending is None
 
     @property
+    def name(self) -> str:
+        """The job's name in Slurm, or empty if it was never submitted."""
+        return self.state.name if self.state else ""
+
+    @property
+    def id(self) -> str | None:
+        return self.state.id if self.state else None
+
+    @property
+    def done(self) -> bool:
+        """Whether the job's script has run to its end."""
+        return (self.marks / "done").exists()
+
+    @property
     def file(self) -> Path:
         return self.folder / "job.sh"
 
@@ -69,7 +82,7 @@ class BatchJob:
     @property
     def marks(self) -> Path:
         """The folder that the script makes when it starts, and in which it leaves `done`."""
-        return self.folder / f"started.{self.state.name if self.state else ''}"
+        return self.folder / f"started.{self.name}"
 
     def all_options(self, name: str) -> list[str]:
         # A job that Slurm starts again after a node failure would hide that failure.
@@ -92,11 +105,17 @@ class BatchJob:
         self.state = state
         write_atomically(self.folder / _STATE_FILE, msgspec.json.encode(state))
 
+    def end(self, ending: JobEnding, changed: Callable[["BatchJob"], None]) -> None:
+        if self.state:
+            self.state.ending = ending
+            # `changed` saves the results of the steps that this ending fails. They must be on disk before the ending.
+            changed(self)
+            self.save(self.state)
+
 
 def job_status(job: BatchJob) -> JobStatus:
     ending = job.state.ending if job.state and job.state.ending else JobEnding("SUBMITTED" if job.state else "UNKNOWN")
-    number = job.state.id if job.state else None
-    return JobStatus(ending.state, ending.cause, ending.detail, number, job.file if job.state else None, job.log)
+    return JobStatus(ending.state, ending.cause, ending.detail, job.id, job.file if job.state else None, job.log)
 
 
 def stored_jobs(out: Path) -> list[BatchJob]:

@@ -40,12 +40,12 @@ def is_hopeless(status: QueueEntry) -> bool:
 
 def ending_of(job: BatchJob, status: QueueEntry | None) -> JobEnding:
     """How a job ended, once it is no longer pending or running. `status` is None if Slurm has forgotten the job."""
-    if (job.marks / "done").exists():
+    if job.done:
         return JobEnding("COMPLETED")
     said = _tail(job)
     state = status.state if status else next((word for sign, word in _NOTICES.items() if re.search(sign, said)), "")
     started = job.marks.exists()
-    name = f"job {job.state.id}" if job.state and job.state.id else "the job"
+    name = f"job {job.id}" if job.id else "the job"
     if state in _CAUSES:
         return JobEnding(
             state, _CAUSES[state], f"{name} ended as {state} {'while running' if started else 'before it started'}"

@@ -4,8 +4,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import islice
+
+from msgspec import Struct
 
 from benchenv.base.errors import ToolError
 from benchenv.config import Slurm
@@ -24,8 +25,7 @@ _LAG_SECONDS = 60.0
 _CANCEL_SECONDS = 10.0
 
 
-@dataclass
-class Queue:
+class Queue(Struct):
     commands: SlurmCommands
     settings: Slurm
     #: Called when a job gets its id, and when it has ended.
@@ -33,11 +33,11 @@ class Queue:
     #: Called with a line for the user whenever the state of the queue changes.
     notify: Callable[[str], None]
     #: The jobs that are not submitted yet, and those that are. Both keep their order.
-    _waiting: dict[BatchJob, None] = field(default_factory=dict)
-    _live: dict[BatchJob, None] = field(default_factory=dict)
+    _waiting: dict[BatchJob, None] = {}
+    _live: dict[BatchJob, None] = {}
     #: When each job was first seen able to start, and first seen ended without its `done` file.
-    _eligible: dict[BatchJob, float] = field(default_factory=dict)
-    _overdue: dict[BatchJob, float] = field(default_factory=dict)
+    _eligible: dict[BatchJob, float] = {}
+    _overdue: dict[BatchJob, float] = {}
     _away_since: float | None = None
     _next_submission: float = 0.0
     _last_notice: str = ""
@@ -51,7 +51,7 @@ class Queue:
         interval = _FIRST_POLL_SECONDS
         next_poll = time.monotonic() + interval
         while (self._waiting or self._live) and not self._given_up():
-            for job in [job for job in self._live if (job.marks / "done").exists()]:
+            for job in [job for job in self._live if job.done]:
                 self._end(job, JobEnding("COMPLETED"))
             yield from self._submit_ready(detach)
             if detach and not self._waiting:
@@ -81,7 +81,7 @@ class Queue:
     def _submit(self, job: BatchJob, after: Sequence[BatchJob]) -> None:
         # A retry keeps the job's name: Slurm may have accepted the first try even though sbatch gave no answer.
         state = job.state if job.state and job.live else job.begin(time.time())
-        numbers = dict.fromkeys(each.state.id for each in after if each.state and each.state.id)
+        numbers = dict.fromkeys(each.id for each in after if each.id)
         options = [*job.all_options(state.name), *([f"--dependency=afterany:{':'.join(numbers)}"] if numbers else [])]
         try:
             state.id, state.chained = self.commands.submit(options, job.file, job.env), bool(numbers)
@@ -102,20 +102,17 @@ class Queue:
         self._say(f"submitted job {state.id}: {job.label}")
 
     def _poll(self) -> None:
-        states = {job: job.state for job in self._live if job.state}
         try:
-            found = self.commands.statuses(state.name for state in states.values())
+            found = self.commands.statuses(job.name for job in self._live)
         except ToolError as error:
             self._away(error)
             return
         self._away_since = None
-        forgotten = [
-            s.id for job, s in states.items() if s.id and s.name not in found and not (job.marks / "done").exists()
-        ]
+        forgotten = [job.id for job in self._live if job.id and job.name not in found and not job.done]
         found = (self.commands.accounted(forgotten) if forgotten else {}) | found
-        for job, state in states.items():
-            self._update(job, state, found.get(state.name))
-        live = [found[state.name] for job, state in states.items() if job in self._live and state.name in found]
+        for job, state in [(job, job.state) for job in self._live if job.state]:
+            self._update(job, state, found.get(job.name))
+        live = [found[job.name] for job in self._live if job.name in found]
         words = Counter(each.state.lower() + (f" ({each.reason})" if each.state == "PENDING" else "") for each in live)
         if words:
             self._say("jobs: " + ", ".join(f"{number} {word}" for word, number in sorted(words.items())))
@@ -130,9 +127,7 @@ class Queue:
             self._waiting = {job: self._live.pop(job), **self._waiting}
         elif status is None or status.ended:
             lag = time.monotonic() - self._overdue.setdefault(job, time.monotonic())
-            if not (
-                status and status.state == "COMPLETED" and lag < _LAG_SECONDS and not (job.marks / "done").exists()
-            ):
+            if not (status and status.state == "COMPLETED" and lag < _LAG_SECONDS and not job.done):
                 self._end(job, ending_of(job, status))
         elif status.state == "PENDING" and status.reason != "Dependency":
             waited = time.time() - self._eligible.setdefault(job, time.time() if state.chained else state.submitted)
@@ -144,7 +139,7 @@ class Queue:
 
     def _withdraw(self, job: BatchJob, cause: str, detail: str) -> None:
         try:
-            self.commands.cancel(job.state.name if job.state else "")
+            self.commands.cancel(job.name)
         except ToolError as error:
             self._say(f"{detail}. Cancelling it has failed, and will be tried again: {error.cause}")
         else:
@@ -153,30 +148,26 @@ class Queue:
     def _end(self, job: BatchJob, ending: JobEnding) -> None:
         self._waiting.pop(job, None)
         self._live.pop(job, None)
-        if job.state:
-            job.state.ending = ending
-            # `changed` saves the results of the steps that this ending fails. They must be on disk before the ending.
-            self.changed(job)
-            job.save(job.state)
+        job.end(ending, self.changed)
 
     def cancel_all(self) -> None:
-        states = {job: job.state for job in [*self._live, *self._waiting] if job.state and job.live}
-        if not states:
+        jobs = [job for job in [*self._live, *self._waiting] if job.live]
+        if not jobs:
             return
-        self._say(f"cancelling {', '.join(f'job {state.id or state.name}' for state in states.values())}")
+        self._say(f"cancelling {', '.join(f'job {job.id or job.name}' for job in jobs)}")
         try:
-            for state in reversed(states.values()):
-                self.commands.cancel(state.name)
+            for job in reversed(jobs):
+                self.commands.cancel(job.name)
         except ToolError as error:
             self._say(f"the jobs may still be running: {error.cause}")
             return
         deadline = time.monotonic() + _CANCEL_SECONDS
         with suppress(ToolError, KeyboardInterrupt):
             while time.monotonic() < deadline:
-                if all(each.ended for each in self.commands.statuses(s.name for s in states.values()).values()):
+                if all(each.ended for each in self.commands.statuses(job.name for job in jobs).values()):
                     break
                 time.sleep(1)
-        for job in states:
+        for job in jobs:
             self._end(job, JobEnding("CANCELLED", INTERRUPTED))
 
     def _away(self, error: ToolError) -> None:

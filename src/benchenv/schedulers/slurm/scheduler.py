@@ -133,13 +133,13 @@ def _ended(job: BatchJob, request: JobRequest) -> Iterator[Event]:
 
 
 def _cut_off_steps(job: BatchJob, request: JobRequest) -> Iterator[StepCutOff]:
-    if not (state := job.state):
+    if not job.state:
         return
     for lane in lanes_of(request, request.steps):
         results = {step: step.result() for step in lane}
         since = max((result.ended for result in results.values() if result), default=0)
         for step in [step for step in lane if results[step] is None and step.log.exists()][:1]:
-            yield StepCutOff(step, job.folder / f"nodes.{state.name}.txt", since, state.id or "")
+            yield StepCutOff(step, job.folder / f"nodes.{job.name}.txt", since, job.id or "")
 
 
 def _fail_steps(job: BatchJob, request: JobRequest) -> None:
