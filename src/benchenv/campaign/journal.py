@@ -1,7 +1,6 @@
 """The record of a campaign, kept current on disk while the work goes on."""
 
 import time
-from collections import deque
 from collections.abc import Sequence
 from datetime import datetime, timezone
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from benchenv.base.files import write_atomically
+from benchenv.base.groups import grouped
 from benchenv.judge.run import printed_version
 from benchenv.record.model import Build, Install, Job, Node, Record, Run
 from benchenv.record.privacy import Redactor
@@ -94,11 +94,9 @@ class Journal:
     def plan_runs(self, install: str, round: int, runs: Sequence[Run]) -> list[Run]:
         """Replace the runs of an install in one round, and return their entries. One that was begun keeps its entry."""
         key = self._redact(install), round
-        begun: dict[object, deque[Run]] = {}
-        for run in (each for each in self._runs.get(key, {}).values() if each.script):
-            begun.setdefault(_run_key(run), deque()).append(run)
+        begun = grouped((_run_key(run), run) for run in self._runs.get(key, {}).values() if run.script)
         entries = [cleaned(run, self._redact) for run in runs]
-        entries = [same.popleft() if (same := begun.get(_run_key(run))) else run for run in entries]
+        entries = [same.pop(0) if (same := begun.get(_run_key(run))) else run for run in entries]
         # A later call may be in a smaller allocation, where it plans fewer runs.
         judged = [run for same in begun.values() for run in same if run.status != "skipped"]
         self._runs[key] = {run.id: run for run in (*entries, *judged)}

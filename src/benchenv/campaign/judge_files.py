@@ -6,11 +6,11 @@ import io
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import IO
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from benchenv.base.errors import InputError
@@ -34,12 +34,11 @@ _FLOOD_BYTES = 2**18
 _STAGES: tuple[Stage, ...] = ("launch", "run")
 
 
-@dataclass
-class FileJudge:
+class FileJudge(Struct):
     out: Path
     causes: Causes
-    _reports: dict[Path, list[NodeReport]] = field(default_factory=dict)
-    _libraries: dict[Path | None, Libraries] = field(default_factory=dict)
+    _reports: dict[Path, list[NodeReport]] = {}
+    _libraries: dict[Path | None, Libraries] = {}
 
     def node_reports(self, file: Path) -> list[NodeReport]:
         """Parse a job's file of node reports. The runs of a job share it, so the last file read is cached."""

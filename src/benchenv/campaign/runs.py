@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -52,7 +53,7 @@ class Runs:
     def record_as_planned(self) -> None:
         """List every planned run in the record, so that one that is never reached shows as not done."""
         for name, specs in self.plan.runs.items():
-            self.journal.plan_runs(name, 1, [planned_run(name, spec, self.plan.options) for spec in specs])
+            self._list_in_record(name, 1, specs)
             self.counter.total += sum(not spec.skip for spec in specs)
 
     def run_first_round(self, built: Mapping[str, BuiltInstall], detach: bool) -> bool:
@@ -96,12 +97,15 @@ class Runs:
             self.counter.started("reading the results of the earlier call")
         return follow_jobs(self.plan.scheduler, jobs, self.journal, self.counter, self._record_event, detach=detach)
 
+    def _list_in_record(self, install: str, round: int, specs: Sequence[RunSpec], **changes: Any) -> list[Run]:
+        """List runs in the record as planned, or with `changes` to that, and return their entries."""
+        planned = [replace(planned_run(install, spec, self.plan.options), **changes) for spec in specs]
+        return self.journal.plan_runs(install, round, planned)
+
     def _launches(self, builder: LaunchBuilder, round: int, specs: Sequence[RunSpec]) -> list[Launch]:
         """List the runs in the record, and return the launches of those that can run."""
-        name = builder.install.name
-        planned = [planned_run(name, spec, self.plan.options) for spec in specs]
         launches = []
-        for spec, run in zip(specs, self.journal.plan_runs(name, round, planned), strict=True):
+        for spec, run in zip(specs, self._list_in_record(builder.install.name, round, specs), strict=True):
             if not spec.skip:
                 launches.append(_resumed_launch(builder, spec, run) if run.script else builder.launch(spec))
         self.counter.total += len(launches)
@@ -109,11 +113,8 @@ class Runs:
 
     def _open_cell(self, cell: Cell, built: BuiltInstall | None) -> LoadedInstall | None:
         specs = self.plan.runs[cell.name]
-        planned = [planned_run(cell.name, spec, self.plan.options) for spec in specs]
         if built is None:
-            self.journal.plan_runs(
-                cell.name, 1, [replace(run, reason="not built", state="impossible") for run in planned]
-            )
+            self._list_in_record(cell.name, 1, specs, reason="not built", state="impossible")
         if built is None or all(spec.skip for spec in specs):
             return None
         try:
@@ -123,7 +124,7 @@ class Runs:
             write_atomically(self.out / log, f"{error}\n")
             finding = Finding("load-failed", "error", error.cause, error.fix or "Repair the module, or --rebuild it.")
             failure = {"status": "failed", "stage": "load", "state": "judged", "reason": error.cause, "log": str(log)}
-            self.journal.plan_runs(cell.name, 1, [replace(run, findings=(finding,), **failure) for run in planned])
+            self._list_in_record(cell.name, 1, specs, findings=(finding,), **failure)
             return None
 
     def _record_event(self, event: Event) -> None:

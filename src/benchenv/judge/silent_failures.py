@@ -16,12 +16,11 @@ from benchenv.parse import Log
 from benchenv.parse.debug import TCP_PROVIDERS, DebugFacts
 from benchenv.parse.log import PROGRAM, Context
 from benchenv.parse.nccl import is_check
-from benchenv.parse.osu_headings import family_of
+from benchenv.parse.osu_headings import SUITE as OSU, family_of
 from benchenv.parse.sweep import announced_sizes
 from benchenv.plan.expected_output import ExpectedOutput, expected_output
 from benchenv.record.model import Finding, Row, Severity, Table
 
-_OSU = "osu-micro-benchmarks"
 _TASKS = re.compile(r" (?:-np?|--np|--ntasks|-N|--nodes|--ntasks-per-node)[ =]?(\d{1,9})\b")
 
 
@@ -143,12 +142,12 @@ def _alike(one: Table, other: Table) -> bool:
 
 def _is_one_process(table: Table) -> bool:
     per_process = table.settings.get("threads", 1) * table.settings.get("gpus", 1)
-    return table.ranks == per_process or (table.ranks is None and table.interleaved and table.suite != _OSU)
+    return table.ranks == per_process or (table.ranks is None and table.interleaved and table.suite != OSU)
 
 
 def _expected_of(table: Table, context: Context, args: Sequence[str] | None) -> ExpectedOutput | None:
     """The output that OSU's options ask for, if they are known. None for other suites: nccl-tests prints its own."""
-    if table.suite != _OSU:
+    if table.suite != OSU:
         return None
     family = Family(names=(), shape="sweep" if table.layout in ("osu-sizes", "osu-windows") else "single")
     if args is not None:
@@ -173,8 +172,8 @@ def _row_faults(table: Table, expected: ExpectedOutput | None) -> Iterator[tuple
     elif table.validation == "failed":
         yield "wrong-results", f"{name} reports wrong data", "error"
     elif table.validation == "off" and any(row.size is not None for row in table.rows):
-        owed = expected and expected.validation and family_of(table.benchmark, table.versions.get(_OSU, "")).validate
-        severity: Severity = "error" if owed else "note" if table.suite == _OSU else "warning"
+        owed = expected and expected.validation and family_of(table.benchmark, table.versions.get(OSU, "")).validate
+        severity: Severity = "error" if owed else "note" if table.suite == OSU else "warning"
         yield "validation-off", f"{name} did not check its data", severity
     if not table.complete:
         end = f"after size {table.rows[-1].size}" if table.rows and table.rows[-1].size is not None else "early"
@@ -193,7 +192,7 @@ def _sweep_faults(table: Table, expected: ExpectedOutput | None) -> Iterator[tup
         return
     if expected and expected.sizes and sizes[-1] < expected.sizes[-1]:
         yield "missing-sizes", f"the table ends at {sizes[-1]} B, before {expected.sizes[-1]} B", "error"
-    elif table.suite == _OSU:
+    elif table.suite == OSU:
         factors = [later // size for size, later in pairwise(sizes) if size]
         if len(set(factors)) > 1 and min(factors) > 1:
             at = next(index for index, factor in enumerate(factors) if factor > min(factors)) + sizes.count(0)

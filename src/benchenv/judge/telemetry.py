@@ -5,11 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from benchenv.catalog.causes import Causes
-from benchenv.parse.nodes import NodeReport, Sample
+from benchenv.parse.nodes import ECC_COUNTERS, READINGS, NodeReport, Sample
 from benchenv.record.model import Finding, Telemetry
 
-_PEAKS = ("gpu_utilisation", "gpu_memory", "gpu_power", "gpu_temperature", "gpu_clock", "gpu_memory_clock")
-_COUNTERS = ("ecc_corrected", "ecc_uncorrected")
 _OURS = re.compile(r"osu_\w+|\w+_perf|canary_\w+|nvidia-cuda-mps-server")
 _NAMELESS = re.compile(r"|N/A|\[.*\]")
 
@@ -23,16 +21,16 @@ def summarise(reports: Sequence[NodeReport], started: float, ended: float) -> It
         after = next((each for each in samples if each.started >= ended), samples[-1])
         for gpu in sorted({gpu for each in samples for gpu in each.values}):
             seen = [each.values.get(gpu, {}) for each in during]
-            metrics = {name: max((each[name] for each in seen if name in each), default=None) for name in _PEAKS}
+            metrics = {name: max((each[name] for each in seen if name in each), default=None) for name in READINGS}
             throttles = [each.throttles[gpu] for each in during if gpu in each.throttles]
             metrics["gpu_throttled"] = round(100 * sum(map(bool, throttles)) / len(throttles)) if throttles else None
             around = [each.values.get(gpu, {}) for each in samples if before.started <= each.started <= after.started]
-            for name in _COUNTERS:
+            for name in ECC_COUNTERS:
                 # Add up only the increases: a failed GPU stops counting, and a reset GPU counts from 0 again.
                 counts = [each[name] for each in around if name in each]
                 metrics[name] = sum(max(0, b - a) for a, b in pairwise(counts)) if len(counts) > 1 else None
             first, last = (each.values.get(gpu, {}) for each in (samples[0], after))
-            silent = bool(first) and (not last or any(name in first and name not in last for name in _COUNTERS))
+            silent = bool(first) and (not last or any(name in first and name not in last for name in ECC_COUNTERS))
             reasons = tuple(dict.fromkeys(reason for each in throttles for reason in each))
             others = _other_processes(samples[0], [before, *during], gpu)
             yield Telemetry(report.node.name, gpu, sum(map(bool, seen)), metrics, reasons, others, silent)
@@ -55,7 +53,7 @@ def _other_processes(first: Sample, samples: Sequence[Sample], gpu: int) -> tupl
 def telemetry_findings(telemetry: Sequence[Telemetry], causes: Causes) -> Iterator[Finding]:
     troubles: dict[str, list[str]] = {}
     for each in telemetry:
-        corrected, uncorrected = (each.metrics.get(name) for name in _COUNTERS)
+        corrected, uncorrected = (each.metrics.get(name) for name in ECC_COUNTERS)
         texts = {
             "ecc-uncorrected": uncorrected and f"{uncorrected:g} new uncorrected ECC errors",
             "ecc-corrected": corrected and f"{corrected:g} new corrected ECC errors",

@@ -1,8 +1,9 @@
 """What NCCL and RCCL say about the network, the plugin and the tuner under NCCL_DEBUG=INFO."""
 
 import re
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from benchenv.parse.lines import Debug
 from benchenv.record.model import Network
@@ -43,14 +44,13 @@ class Quote(NamedTuple):
     file: str | None = None
 
 
-@dataclass
-class DebugFacts:
+class DebugFacts(Struct):
     #: For each kind of fact, the distinct values in the order seen.
-    seen: dict[str, dict[str, None]] = field(default_factory=dict)
+    seen: dict[str, dict[str, None]] = {}
     nodes: int = 0
     #: The first line that shows sockets in use, and up to two hosts that printed one.
     sockets: Quote | None = None
-    socket_hosts: set[bytes] = field(default_factory=set)
+    socket_hosts: set[bytes] = set()
     #: Whether the example tuner plugin applied any of its rules.
     rule_applied: bool = False
 

@@ -234,7 +234,7 @@ class _Reading:
         elif ("osu_" in text or "_perf" in text) and _COMMAND.match(text):
             self._commands = [*self._commands[-1:], line]
             return reader
-        if reader is None or not isinstance(reader, NcclReader):
+        if not isinstance(reader, NcclReader):
             if _ROW.match(text):
                 self.found.reject(line, None)
                 return reader

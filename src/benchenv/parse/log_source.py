@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from benchenv.base.errors import InputError
 
@@ -41,8 +41,8 @@ class LogSource:
         return whole_lines(self._as_utf8(self._unpacked()))
 
     def _unpacked(self) -> Iterator[bytes]:
-        head = self._stream.read(8)
-        stream = io.BufferedReader(_Rewound(head, self._stream), BLOCK_BYTES)
+        stream = _Peekable(cast(io.BufferedIOBase, self._stream), BLOCK_BYTES)
+        head = stream.peek()
         unpack = next((unpack for magic, unpack in _UNPACKERS.items() if head.startswith(magic)), None)
         unpacked = unpack(stream) if unpack else stream
         total, block = 0, bytearray()
@@ -74,20 +74,11 @@ class LogSource:
         return map(str.encode, codecs.iterdecode(chain([first], chunks), encoding, "replace"))
 
 
-class _Rewound(io.RawIOBase):
-    """Replays the first bytes that were already read from a stream, and then the rest. A pipe cannot seek back."""
+class _Peekable(io.BufferedReader):
+    """Shows the first bytes of a stream without using them up. A pipe cannot seek back."""
 
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head = io.BytesIO(head)
-        self._rest = rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._head.read(len(buffer)) or self._rest.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+    def close(self) -> None:
+        """Leave the stream open: it belongs to the caller."""
 
 
 def too_large(name: str) -> InputError:

@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -13,8 +12,9 @@ from benchenv.base.groups import grouped
 from benchenv.record.model import Gpu, Node
 from benchenv.record.privacy import publishable
 
-_NVIDIA = ("gpu_utilisation", "gpu_memory", "gpu_power", "gpu_temperature", "gpu_clock", "gpu_memory_clock")
-_NVIDIA_ECC = ("ecc_corrected", "ecc_uncorrected")
+#: What is read from each GPU, and its error counters, in the order of nvidia-smi's columns.
+READINGS = ("gpu_utilisation", "gpu_memory", "gpu_power", "gpu_temperature", "gpu_clock", "gpu_memory_clock")
+ECC_COUNTERS = ("ecc_corrected", "ecc_uncorrected")
 # The bits of nvidia-smi's throttle reasons. An idle GPU, and clocks that the site has set, do not count.
 _NVIDIA_THROTTLES = {0x4: "power cap", 0x8: "hardware slowdown", 0x20: "heat", 0x40: "overheating", 0x80: "power brake"}
 # The columns of amd-smi and of rocm-smi, the preferred one first, each with the factor to our unit.
@@ -46,15 +46,14 @@ class Process(NamedTuple):
     name: str
 
 
-@dataclass
-class Sample:
+class Sample(Struct):
     started: float
     ended: float = 0.0
     #: The metrics of each GPU, by its index. A metric that the tool does not report is absent.
-    values: dict[int, dict[str, float]] = field(default_factory=dict)
+    values: dict[int, dict[str, float]] = {}
     #: The throttle reasons, for each GPU whose tool says whether it is throttled.
-    throttles: dict[int, list[str]] = field(default_factory=dict)
-    processes: list[Process] = field(default_factory=list)
+    throttles: dict[int, list[str]] = {}
+    processes: list[Process] = []
 
 
 class NodeReport(Struct, frozen=True):
@@ -76,7 +75,7 @@ def parse_nodes(text: str) -> list[NodeReport]:
 
 def _report(name: str, lines: list[tuple[str, str]]) -> NodeReport:
     starts = [index for index, (kind, _) in enumerate(lines) if kind == "sample"]
-    head, *parts = (_by_kind(lines[a:b]) for a, b in zip([0, *starts], [*starts, len(lines)], strict=True))
+    head, *parts = (grouped(lines[a:b]) for a, b in zip([0, *starts], [*starts, len(lines)], strict=True))
     facts = {kind: values[0].strip() for kind, values in head.items()}
     gpus: list[Gpu] = []
     # The GPUs of the job: NVIDIA's by UUID, and AMD's by index.
@@ -110,7 +109,7 @@ def _sample(lines: dict[str, list[str]], uuids: dict[str, int], rocm_visible: st
     sample = Sample(_number(lines["sample"][0]) or 0, _number(lines["sampled"][0]) or 0)
     for row in _rows(lines.get("nvidia", ())):
         if len(row) >= 10 and row[1] in uuids:
-            values = zip((*_NVIDIA, *_NVIDIA_ECC), map(_number, row[2:]), strict=False)
+            values = zip((*READINGS, *ECC_COUNTERS), map(_number, row[2:]), strict=False)
             sample.values[uuids[row[1]]] = {name: value for name, value in values if value is not None}
             if re.fullmatch(r"0x[0-9a-fA-F]+", row[-1]):
                 sample.throttles[uuids[row[1]]] = [
@@ -130,10 +129,6 @@ def _sample(lines: dict[str, list[str]], uuids: dict[str, int], rocm_visible: st
         if cells.get("pid", "").isdigit() and _number(cells.get("vram_mem", "1")):
             sample.processes.append(Process(index, cells["pid"], cells.get("name", "")))
     return sample
-
-
-def _by_kind(lines: list[tuple[str, str]]) -> dict[str, list[str]]:
-    return grouped((kind, value) for kind, value in lines)
 
 
 def _rows(lines: Iterable[str]) -> Iterator[list[str]]:

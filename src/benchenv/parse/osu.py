@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from benchenv.parse.lines import Line
 from benchenv.parse.osu_headings import SUITE, benchmark_of, buffers_of, family_of, heading_for, read_heading

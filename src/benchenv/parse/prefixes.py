@@ -1,7 +1,6 @@
 """Recognise the prefixes that launchers, CI services and loggers put before each line."""
 
 import re
-from functools import lru_cache
 
 # These patterns are also given to RE2, so they use nothing that it lacks.
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
@@ -15,13 +14,9 @@ _STAMP = (
 TAG = r"(?:\[[^\]\s]+\]){1,2}<std(?:out|err|diag)>:"
 # srun's --label, Hydra's -prepend-rank, and the labels of torchrun.
 _LABEL = rf"{TAG} ?| *\d+: |\[\d+\] |\[(?:rank|default)\d+\]: ?"
+_NOT_OF_STREAM = re.compile(rf"{_STAMP}|<std\w+>|\s", re.ASCII)
 _MAX_LEARNT = 64
 _LONGEST_LEARNT = 200
-
-
-@lru_cache(maxsize=32)
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.ASCII)
 
 
 class Prefixes:
@@ -36,8 +31,7 @@ class Prefixes:
         prefix = self._whole.match(text)
         if not prefix or not prefix[0]:
             return "", text
-        stream = _compiled(rf"{_STAMP}|<std\w+>|\s").sub("", prefix[0])
-        return stream, text[prefix.end() :]
+        return _NOT_OF_STREAM.sub("", prefix[0]), text[prefix.end() :]
 
     def learn(self, prefix: str) -> None:
         if len(prefix) <= _LONGEST_LEARNT and prefix.isascii():
@@ -52,4 +46,4 @@ class Prefixes:
         usual = f"(?:{_STAMP}|{_LABEL}){{0,3}}"
         #: Matches all the prefixes of a line.
         self.pattern = f"{usual}(?:(?:{'|'.join(self._learnt)}){usual})?" if self._learnt else usual
-        self._whole = _compiled(self.pattern)
+        self._whole = re.compile(self.pattern, re.ASCII)

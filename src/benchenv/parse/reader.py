@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from benchenv.parse.lines import Line
 from benchenv.parse.size_limits import require_within_limits
@@ -19,17 +20,16 @@ _MAX_UNREADABLE = 100
 NO, LATER, NEXT = 0, 1, 2
 
 
-@dataclass
-class ParsedSoFar:
+class ParsedSoFar(Struct):
     """What all the readers of one log have found."""
 
-    drafts: list[Draft] = field(default_factory=list)
+    drafts: list[Draft] = []
     #: The first few lines that could not be read, and the count of all such lines.
-    unreadable: list[Line] = field(default_factory=list)
+    unreadable: list[Line] = []
     unreadable_count: int = 0
     row_count: int = 0
     #: The errors in a JSON file, reworded as the text output prints them, so that the signatures match.
-    messages: list[Line] = field(default_factory=list)
+    messages: list[Line] = []
 
     def add_table(self, draft: Draft) -> None:
         self.drafts.append(draft)

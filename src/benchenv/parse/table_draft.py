@@ -1,7 +1,8 @@
 """The mutable form of a table, used while its log is read."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from benchenv.catalog.metrics import direction
 from benchenv.parse.debug import DebugFacts
@@ -9,8 +10,7 @@ from benchenv.parse.lines import Line
 from benchenv.record.model import Buffers, Placement, Row, Table, Validation
 
 
-@dataclass(eq=False)
-class Draft:
+class Draft(Struct, eq=False):
     suite: str
     line: int
     benchmark: str | None = None
@@ -25,16 +25,16 @@ class Draft:
     pairs: int | None = None
     avg_busbw: float | None = None
     interleaved: bool = False
-    units: dict[str, str] = field(default_factory=dict)
-    versions: dict[str, str] = field(default_factory=dict)
-    settings: dict[str, int] = field(default_factory=dict)
-    placements: list[Placement] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
+    units: dict[str, str] = {}
+    versions: dict[str, str] = {}
+    settings: dict[str, int] = {}
+    placements: list[Placement] = []
+    rows: list[Row] = []
 
     #: The column name for each word of a row. None until the heading is seen.
     columns: list[str] | None = None
     #: For a later table under one title: the columns of the table before it, with their units.
-    previous_columns: dict[str, str] = field(default_factory=dict)
+    previous_columns: dict[str, str] = {}
     #: The last header line read, as its position in the order in which a run prints its header lines.
     step: int = -1
     #: Whether the table's footer was read, or the next table of its run has begun.

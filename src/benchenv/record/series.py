@@ -4,7 +4,6 @@ import math
 import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -89,13 +88,12 @@ class Series(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unkno
         return wanted.among(sizes, (self.key.ranks or 0) if self.key.suite.endswith("ccl-tests") else 0)
 
 
-@dataclass
-class Samples:
+class Samples(Struct):
     """A series with the value of each run, by metric and size."""
 
     series: Series
-    runs: list[Run] = field(default_factory=list)
-    values: dict[str, dict[int | None, list[float]]] = field(default_factory=dict)
+    runs: list[Run] = []
+    values: dict[str, dict[int | None, list[float]]] = {}
 
 
 def series_of(*records: Record) -> list[Series]:

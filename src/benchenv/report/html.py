@@ -108,10 +108,9 @@ def _telemetry(installs: Sequence[InstallResults]) -> Iterator[tuple[str, str, i
     for results in installs:
         by_gpu = grouped(((each.node, each.gpu), each) for run in results.runs for each in run.telemetry)
         for (node, gpu), own in sorted(by_gpu.items()):
-            readings: dict[str, list[float]] = {}
-            for name, value in (pair for each in own for pair in each.metrics.items()):
-                readings.setdefault(name, []).extend([] if value is None else [value])
-            metrics = {name: sum(each) if name in _SUMMED else max(each) for name, each in readings.items() if each}
+            readings = grouped(pair for each in own for pair in each.metrics.items())
+            known = {name: [value for value in each if value is not None] for name, each in readings.items()}
+            metrics = {name: sum(each) if name in _SUMMED else max(each) for name, each in known.items() if each}
             yield (
                 results.name,
                 node,

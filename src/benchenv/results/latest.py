@@ -11,6 +11,7 @@ from benchenv.base.groups import grouped
 from benchenv.record.model import LOCAL, Build, Record, Run, Speed
 from benchenv.record.verdict import verdict
 from benchenv.results.merge import install_names
+from benchenv.results.shards import by_campaign
 
 #: Records with a longer pause between them are of different executions of a campaign, such as two nights.
 PAUSE = timedelta(hours=12)
@@ -125,10 +126,7 @@ def _cells_of_last_execution(records: Sequence[Record]) -> set[str]:
     Shards do not name their execution, so a long pause or a repeated cell is taken as the start of a new one.
     """
     first = max((at for at, pair in enumerate(pairwise(records), 1) if _paused(*pair)), default=0)
-    positions: dict[str, list[int]] = {}
-    for at in range(first, len(records)):
-        for name in _own_cells(records[at]):
-            positions.setdefault(name, []).append(at)
+    positions = grouped((name, at) for at in range(first, len(records)) for name in _own_cells(records[at]))
     # A shard that is run again because it did not pass is of the same execution.
     passed = {at for at in range(first, len(records) - 1) if verdict(records[at]).word == "PASSED"}
     executions = {name: 1 + len(passed.intersection(own[:-1])) for name, own in positions.items()}
@@ -138,12 +136,8 @@ def _cells_of_last_execution(records: Sequence[Record]) -> set[str]:
 
 
 def _campaigns(records: Sequence[Record]) -> dict[tuple[str, bool], list[Record]]:
-    """Group records by campaign, oldest first. Records of `build` are grouped apart, as they can be separate jobs."""
-    campaigns: dict[tuple[str, bool], list[Record]] = {}
-    for record in sorted(records, key=_start):
-        if record.share and not record.parts:
-            campaigns.setdefault((record.share.campaign, record.command == "build"), []).append(record)
-    return campaigns
+    """The records that were not merged from others, by campaign and oldest first."""
+    return by_campaign(record for record in sorted(records, key=_start) if not record.parts)
 
 
 def _own_cells(record: Record) -> set[str]:

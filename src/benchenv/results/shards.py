@@ -1,6 +1,6 @@
 """Whether the records of a campaign that was split up are all there."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -12,6 +12,11 @@ _ABSENT = "Look at the job that was to test it, and name its results too. If it 
 _NOWHERE = "Correct the config, or add a cell or an install that has it."
 
 
+def by_campaign(records: Iterable[Record]) -> dict[tuple[str, bool], list[Record]]:
+    """Group records by campaign. Records of `build` are grouped apart, as they can be separate jobs."""
+    return grouped(((each.share.campaign, each.command == "build"), each) for each in records if each.share)
+
+
 def missing_runs(
     records: Sequence[Record], planned: Sequence[str] | None = None, built: Sequence[str] = ()
 ) -> list[Run]:
@@ -20,9 +25,6 @@ def missing_runs(
     Without `planned`, the planned cells are taken from the records. A single record of --cell is complete by itself,
     but a shard needs the other shards.
     """
-    campaigns = grouped(
-        ((_share(record).campaign, record.command == "build"), record) for record in records if record.share
-    )
     builds = [build for each in records if each.command != "run" for build in each.builds]
     # A cell whose build failed is accounted for, though nothing ran it.
     broken, made = {each.cell for each in builds if each.status == "failed"}, {each.cell for each in builds}
@@ -30,7 +32,7 @@ def missing_runs(
     reasons = {name: "its build has no record" for name in built if name not in made}
     reasons |= dict.fromkeys(_absent(planned or (), tested, broken), "it was planned, and has no record")
     failures = []
-    for own in campaigns.values():
+    for own in by_campaign(records).values():
         first = _share(own[0])
         several = planned is None and len({_share(each).own for each in own}) > 1
         for name in _absent(first.planned, own, broken) if several or any(_share(each).shard for each in own) else ():

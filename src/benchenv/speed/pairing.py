@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from benchenv.base.errors import InputError
+from benchenv.base.groups import grouped
 from benchenv.base.names import names_part, place_of, suggest
 from benchenv.record.model import Key
 from benchenv.record.series import Series, setting_text
@@ -49,9 +50,7 @@ class Counterparts:
         path: tuple[object, ...] = (series.key,)
         for index, wanted in enumerate(_traits(series)):
             if path not in self._groups:
-                self._groups[path] = {}
-                for each in found:
-                    self._groups[path].setdefault(_traits(each)[index], []).append(each)
+                self._groups[path] = grouped((_traits(each)[index], each) for each in found)
             # Where none has the same setting, the default setting is the nearest.
             shared = [each for each in (wanted, frozenset()) if each in self._groups[path]][:1]
             found = self._groups[path][shared[0]] if shared else found
