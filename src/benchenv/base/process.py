@@ -1,30 +1,31 @@
 """The one module that starts processes. Whatever it starts has ended by the time it returns."""
 
 import os
+import select
 import signal
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Literal
+from typing import IO, Literal
 
 from msgspec import Struct
 
 from benchenv.base.files import explained, make_dir
 
-# Most commands leave no process behind, and then psutil is never imported.
-if TYPE_CHECKING:
-    import psutil
-
 MAX_OUTPUT_BYTES = 256 * 2**20
 
 # MPI launchers move ranks into sessions of their own, but pass the environment on. This variable finds them again.
 _MARKER = "BENCHENV_PROCESS_TREE"
+_NEWEST_PID = Path("/proc/sys/kernel/ns_last_pid")
 _GRACE_SECONDS = 2.0
 _WATCH_SECONDS = 0.1
+# Linux cannot use up its PIDs, of which there are 32,768 or more, in this time.
+_BRIEF_SECONDS = 0.05
 
 StopReason = Literal["time limit", "output limit"]
 
@@ -53,18 +54,12 @@ def run_logged(
 
 def stop_writers(log: Path) -> None:
     """Kill the processes that still write to `log` because the caller of their `run_logged` was killed."""
-    import psutil
+    place = log.resolve()
 
-    orphans, place = [], log.resolve()
-    for each in psutil.process_iter():
-        with suppress(OSError, psutil.Error):
-            if Path(f"/proc/{each.pid}/fd/1").readlink() == place and _MARKER in each.environ():
-                orphans += [each, *each.children(recursive=True)]
-    for number in (signal.SIGTERM, signal.SIGKILL):
-        for each in orphans:
-            with suppress(psutil.Error):
-                each.send_signal(number)
-        _, orphans = psutil.wait_procs(orphans, timeout=3)
+    def is_writer(pid: int) -> bool:
+        return Path(f"/proc/{pid}/fd/1").readlink() == place and f"{_MARKER}=".encode() in _environment(pid)
+
+    _end_processes(_all_pids, is_writer, grace_seconds=3)
 
 
 def capture(argv: Sequence[str], *, env: Mapping[str, str], timeout: float = 60) -> Captured:
@@ -103,82 +98,112 @@ def _supervise(
         stderr.write(os.fsencode(f"ERROR: cannot start {argv[0]}: {error.strerror}\n"))
         return Outcome(127 if isinstance(error, FileNotFoundError) else 126, 0.0)
 
-    ended = threading.Event()
-
-    def wait() -> None:
-        child.wait()
-        ended.set()
-
     stopped_by: StopReason | None = None
     try:
-        threading.Thread(target=wait, daemon=True).start()
-        while not stopped_by and not ended.wait(_WATCH_SECONDS):
-            if timeout is not None and time.monotonic() - started > timeout:
-                stopped_by = "time limit"
-            elif os.fstat(stdout.fileno()).st_size > MAX_OUTPUT_BYTES:
-                stopped_by = "output limit"
+        with _watched(child) as ends_within:
+            while not stopped_by and not ends_within(_WATCH_SECONDS):
+                if timeout is not None and time.monotonic() - started > timeout:
+                    stopped_by = "time limit"
+                elif os.fstat(stdout.fileno()).st_size > MAX_OUTPUT_BYTES:
+                    stopped_by = "output limit"
         seconds = time.monotonic() - started
     finally:
-        _end_tree(child.pid, token)
-    # A process stuck inside a driver cannot be killed. Do not wait for it for ever.
-    exit_status = child.returncode if ended.wait(_GRACE_SECONDS) else -signal.SIGKILL
-    return Outcome(exit_status, round(seconds, 3), stopped_by)
+        _end_processes(partial(_possible_pids, child.pid, started), partial(_is_of_command, child.pid, token))
+        # A process stuck inside a driver cannot be killed. Do not wait for it for ever.
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_GRACE_SECONDS)
+    return Outcome(-signal.SIGKILL if child.returncode is None else child.returncode, round(seconds, 3), stopped_by)
 
 
-def _end_tree(session: int, token: str) -> None:
-    """End every process that the command started: SIGTERM, then SIGKILL. A second Ctrl-C does not stop this."""
-    if not _pids(session, token):
-        return
-    import psutil
+@contextmanager
+def _watched(child: subprocess.Popen[bytes]) -> Iterator[Callable[[float], bool]]:
+    """Give a function that waits some seconds for a process to end, and says whether it has.
 
-    members = _members(session, token)
-    for signum in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
-        for member in members:
-            with suppress(psutil.Error):
-                member.send_signal(signum)
-        deadline = time.monotonic() + _GRACE_SECONDS
-        with suppress(KeyboardInterrupt):
-            while any(map(_is_alive, members)) and time.monotonic() < deadline:
-                time.sleep(0.01)
-        members = set(filter(_is_alive, members)) | _members(session, token)
-        if not members:
-            return
-
-
-def _pids(session: int, token: str) -> list[int]:
-    """The PIDs in the command's session or with its marker. This is called after every run, so it avoids pathlib."""
-    found = []
-    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):  # noqa: PTH208
-        try:
-            # Most processes of a node are the kernel's, which are in session 0.
-            if not (own := os.getsid(pid)):
-                continue
-            if own != session:
-                with open(f"/proc/{pid}/environ", "rb", buffering=0) as stream:  # noqa: PTH123
-                    if token.encode() not in stream.readall():
-                        continue
-        except OSError:
-            continue
-        found.append(pid)
-    return found
-
-
-def _members(session: int, token: str) -> "set[psutil.Process]":
-    """The live processes among `_pids`, and their descendants."""
-    import psutil
-
-    found = set()
-    for pid in _pids(session, token):
-        with suppress(OSError, psutil.Error):
-            process = psutil.Process(pid)
-            found.update([process, *process.children(recursive=True)])
-    return set(filter(_is_alive, found))
-
-
-def _is_alive(process: "psutil.Process") -> bool:
-    import psutil
-
+    `Popen.wait` with a timeout sleeps between its checks, which would add to the time of every run.
+    """
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
+        handle = os.pidfd_open(child.pid)
+    except (AttributeError, OSError):
+        handle = None
+    if handle is None:
+        # Linux before 5.3, and a Python built for it, have no pidfd. A thread does the same for more CPU time.
+        ended = threading.Event()
+
+        def wait() -> None:
+            child.wait()
+            ended.set()
+
+        threading.Thread(target=wait, daemon=True).start()
+        yield ended.wait
+        return
+    try:
+        poller = select.poll()
+        poller.register(handle, select.POLLIN)
+        yield lambda seconds: bool(poller.poll(1000 * seconds)) and child.poll() is not None
+    finally:
+        os.close(handle)
+
+
+def _end_processes(
+    pids: Callable[[], Iterable[int]], is_chosen: Callable[[int], bool], grace_seconds: float = _GRACE_SECONDS
+) -> None:
+    """End the chosen processes among `pids`, and their descendants."""
+
+    def find() -> Iterator[int]:
+        for pid in pids():
+            with suppress(OSError):
+                if is_chosen(pid):
+                    yield pid
+
+    if found := list(find()):
+        # Most commands leave no process behind, and then psutil is never imported.
+        from benchenv.base.termination import terminate
+
+        terminate(found, find, grace_seconds)
+
+
+def _is_of_command(session: int, token: str, pid: int) -> bool:
+    """Whether a process is in the command's session or has its marker."""
+    own = os.getsid(pid)
+    # Most processes of a node are the kernel's, which are in session 0.
+    return own == session or (own != 0 and token.encode() in _environment(pid))
+
+
+def _environment(pid: int) -> bytes:
+    """The environment of a process. It reads as empty while the process loads a program, so wait for that to end."""
+    if variables := _read_proc(pid, "environ"):
+        return variables
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while _is_loading(pid) and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return _read_proc(pid, "environ")
+
+
+def _is_loading(pid: int) -> bool:
+    """Whether a process is inside execve: it is not asleep, and has memory but no code yet."""
+    fields = _read_proc(pid, "stat").rpartition(b")")[2].split()
+    state, memory, code = fields[0], fields[20], fields[23]
+    return state != b"S" and memory != b"0" and code == b"0"
+
+
+def _read_proc(pid: int, name: str) -> bytes:
+    """Read a file of a process. This is called for many processes after every run, so it avoids pathlib."""
+    with open(f"/proc/{pid}/{name}", "rb", buffering=0) as stream:  # noqa: PTH123
+        return stream.readall()
+
+
+def _possible_pids(first: int, started: float) -> Iterable[int]:
+    """The PIDs that can belong to a command whose own is `first`.
+
+    Linux gives PIDs out in rising order, and then starts again. So a brief command has none beyond the newest,
+    which saves listing every process of the node.
+    """
+    with suppress(OSError, ValueError):
+        newest = int(_NEWEST_PID.read_bytes())
+        if first <= newest and time.monotonic() - started < _BRIEF_SECONDS:
+            return range(first, newest + 1)
+    return _all_pids()
+
+
+def _all_pids() -> Iterable[int]:
+    return map(int, filter(str.isdigit, os.listdir("/proc")))  # noqa: PTH208

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from benchenv.parse.lines import Line
 from benchenv.parse.size_limits import require_within_limits
@@ -19,17 +20,16 @@ _MAX_UNREADABLE = 100
 NO, LATER, NEXT = 0, 1, 2
 
 
-@dataclass
-class ParsedSoFar:
+class ParsedSoFar(Struct):
     """What all the readers of one log have found."""
 
-    drafts: list[Draft] = field(default_factory=list)
+    drafts: list[Draft] = []
     #: The first few lines that could not be read, and the count of all such lines.
-    unreadable: list[Line] = field(default_factory=list)
+    unreadable: list[Line] = []
     unreadable_count: int = 0
     row_count: int = 0
     #: The errors in a JSON file, reworded as the text output prints them, so that the signatures match.
-    messages: list[Line] = field(default_factory=list)
+    messages: list[Line] = []
 
     def add_table(self, draft: Draft) -> None:
         self.drafts.append(draft)
@@ -85,6 +85,10 @@ class Reader(ABC):
     @abstractmethod
     def fit(self, draft: Draft, row: Row) -> int:
         """How well a row fits a table: NO (not at all), LATER (as a later row) or NEXT (as the very next row)."""
+
+    def take_plain_row(self, line: Line) -> bool:
+        """A short cut for the usual row: add it exactly as `read` would, or do nothing and return False."""
+        return False
 
     @property
     def draft(self) -> Draft | None:
@@ -206,11 +210,13 @@ class Reader(ABC):
             elif not self.repeats_sizes and self.fit(*found) == NO:
                 found = None
         if found:
-            draft, row = found
-            self.found.add_row(self.chosen(draft), row)
-            draft.last_row = line.text
-            self._last_written = draft
+            self._add(self.chosen(found[0]), found[1], line)
         return found is not None
+
+    def _add(self, draft: Draft, row: Row, line: Line) -> None:
+        self.found.add_row(draft, row)
+        draft.last_row = line.text
+        self._last_written = draft
 
     def _redistribute_rows(self) -> bool:
         """Share the newest table's rows out again among the open tables with the same columns.
