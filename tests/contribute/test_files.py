@@ -8,6 +8,7 @@ import pytest
 from support import write
 from support.trees import OSU
 
+from benchenv import make_plan
 from benchenv.upstream.layout import installed_tree
 
 pytestmark = pytest.mark.slow
@@ -35,11 +36,15 @@ def with_patch(text, name, digest=DIGEST):
     )
 
 
-@pytest.mark.parametrize("patch_folder", ["mine", "elsewhere"])
+@pytest.mark.parametrize("patch_folder", ["mine", "mine/patches", "elsewhere"])
 def test_a_changed_file_goes_with_its_patch_and_a_commit_message(cli, patch_folder):
     ours = write(Path("mine", HOST.name), with_patch(HOST.read_text(), "fix.patch"))
     patch = write(Path(patch_folder, "fix.patch"), DIFF)
-    result = pr(cli, ours, *([patch] if patch_folder == "elsewhere" else []))
+    write(Path("mine/forgotten.patch"), DIFF)
+    files = [ours.parent, *([patch] if patch_folder == "elsewhere" else [])]
+    result = pr(cli, *files)
+    assert "forgotten.patch: left out" in result["notes"][0]
+    assert make_plan(easyconfigs=files).cells[0].given.patches == {"fix.patch": DIGEST}
     assert sent(result) == [HOST.name, "fix.patch"]
     assert option(result, "pr-commit-msg") == f"update {HOST.name}; add fix.patch"
     assert result["diff"].startswith(f"--- {HOST.name}\n")
@@ -71,6 +76,13 @@ def test_a_new_mpi_and_toolchain_go_with_a_generated_benchmark(cli):
     assert option(result, "pr-commit-msg") is None
     # Upstream could not resolve the toolchain without its MPI.
     assert pr(cli, "mine/gmpich-2026.9.eb", code=1)["argv"] == []
+    assert sent(pr(cli, "mine/gmpich-2026.9.eb", "--update-pr", "5")) == ["gmpich-2026.9.eb"]
+
+
+def test_a_files_folder_does_not_matter_but_its_name_must_be_unique(cli):
+    write(Path("easyconfigs/mine", HOST.name), f"# edited\n{HOST.read_text()}")
+    assert sent(pr(cli, "easyconfigs")) == [HOST.name]
+    assert "the same name" in cli("pr", "easyconfigs", HOST).expect(2).stderr
 
 
 @pytest.mark.parametrize("style", ["minimal", "hardened"])

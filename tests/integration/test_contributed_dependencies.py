@@ -73,6 +73,17 @@ def test_an_mpi_of_no_toolchain_is_the_one_that_runs_the_canary(cli, tmp_path, m
     assert "MVAPICH" in result.record["installs"][0]["mpi"]
 
 
+def test_an_mpi_that_installs_nothing_fails_and_the_hosts_is_not_tested_in_its_place(cli):
+    theirs = write(Path("theirs/MPICH-9.9.eb"), library("MPICH", "9.9", "SYSTEM").replace("'lib'", "'mpi'"))
+    result = cli("test", "--offline", "--no-check", theirs).expect(1)
+    assert [causes(build) for build in result.record["builds"]] == [["mpi-not-provided"], ["dependency-missing"]]
+    offer = cli("pr", "--offline", theirs, "--record", result.out).stdout
+    assert "Testing: build failed; on top of it, canary-1.0-system-MPICH-9.9: not built" in offer
+
+    theirs.write_text(theirs.read_text() + "# edited\n")
+    assert "the cells or their recipes" in cli("test", "--resume").expect(2).stderr
+
+
 def test_a_new_version_of_a_library_is_tested_with_the_mpi_built_on_it(cli, tmp_path):
     system_gompi(tmp_path)
     (mpi,), (core,) = (Path("robot").glob(f"{name}-*.eb") for name in ("OpenMPI", "GCCcore"))
@@ -84,6 +95,10 @@ def test_a_new_version_of_a_library_is_tested_with_the_mpi_built_on_it(cli, tmp_
     result = cli("test", "--offline", "--no-check", "--robot", theirs).expect(0)
     assert [build["suite"] for build in result.record["builds"]] == ["UCX", "UCC", "OpenMPI", "canary"]
     assert sorted(path.name for path in Path("eb/software/UCX").iterdir()) == [f"0.2-{core.stem}"]
+
+    write(Path("theirs", f"UCC-0.2-{core.name}"), library("UCC", "0.2", toolchain, "dependencies = [('UCX', '0.2')]"))
+    dependencies, _ = planned(cli, "theirs")
+    assert dependencies[2:] == [f"{mpi.stem}-UCX-0.2-UCC-0.2"]
 
 
 def planned(cli, *args):
@@ -97,6 +112,7 @@ def planned(cli, *args):
         ("MPICH-5.0.1-GCC-15.2.0.eb", [], ["canary-1.0-gmpich-2026.1"]),
         ("UCX-1.19.0-GCCcore-14.3.0", [], ["canary-1.0-gompi-2025b"]),
         ("lompi-2025b.eb", ["--suite", "osu"], ["canary-1.0-lompi-2025b", "osu-micro-benchmarks-7.5.1-lompi-2025b"]),
+        ("NCCL-2.27.7-GCCcore-14.3.0-CUDA-12.9.1", ["--toolchain", "foss/2025b"], ["canary-1.0-foss-2025b-cuda"]),
         ("MPICH-4.3.0-GCC-14.2.0-CUDA-12.8.0.eb", [], ["canary-1.0-GCC-14.2.0-MPICH-4.3.0-cuda"]),
         ("RCCL-2.22.3-rocm-compilers-19.0.0-ROCm-6.4.1.eb", [], ["canary-1.0-rompi-2025a-RCCL-2.22.3-rocm"]),
         (
@@ -137,6 +153,9 @@ def test_a_part_of_the_cells_gets_only_its_own_dependencies(cli):
         (["empty"], "holds no easyconfig"),
         (["OSU-Micro-Benchmarks-7.5.1-gompi-2025b.eb", "--suite", "osu"], "cannot go with"),
         (["a-1.eb", "b-1.eb"], "depend on each other"),
+        (["MPICH-4.3.2-GCC-14.3.0", "--toolchain", "gompi/2025b"], "would not use MPICH-4.3.2"),
+        (["NCCL-2.27.7-GCCcore-14.3.0-CUDA-12.9.1", "--accel", "none"], "only a build for cuda uses NCCL"),
+        (["OpenCoarrays-2.10.1-gompi-2022a.eb"], "no tests for OpenCoarrays"),
     ],
 )
 def test_mistakes_are_named(cli, args, words):
@@ -144,3 +163,14 @@ def test_mistakes_are_named(cli, args, words):
     for name, other in ("ab", "ba"):
         write(Path(f"{name}-1.eb"), library(name, "1", "SYSTEM", f"dependencies = [('{other}', '1')]"))
     assert words in cli("plan", *args).expect(2).stderr
+
+
+def test_a_bare_compiler_takes_its_mpi_from_an_external_module(cli, tmp_path, monkeypatch, mvapich):
+    system_gompi(tmp_path)
+    gcc = next(Path("robot").glob("GCC-*.eb")).stem.removeprefix("GCC-")
+    write(Path("modules/site-mpi/4.lua"), f'prepend_path("PATH", "{mvapich}/bin")\nsetenv("MPICH_CC", "gcc")\n')
+    monkeypatch.setenv("MODULEPATH", str(tmp_path / "modules"))
+    toolchain = {"name": "GCC", "version": gcc, "source": "us", "mpi": {"name": "MVAPICH", "version": "4"}}
+    write(Path("overlay/toolchains/ours.yaml"), json.dumps(toolchain | {"external_modules": "site-mpi/4"}))
+    result = cli("test", "--offline", "--robot", "--suite", "canary", "--toolchain", f"GCC/{gcc}").expect(0)
+    assert "MVAPICH" in result.record["installs"][0]["mpi"]

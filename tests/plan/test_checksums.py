@@ -79,8 +79,9 @@ def test_a_download_is_made_once_and_must_be_an_archive(cli, monkeypatch):
     assert digest in cli("pr", *OSU, "--offline").expect(0).stdout
 
 
-def test_the_archive_of_another_version_is_refused(cli):
-    archive(Path("mine/osu-micro-benchmarks-7.5.3.tar.gz"), "osu-micro-benchmarks-7.5.2/configure")
+@pytest.mark.parametrize("top", ["osu-micro-benchmarks-7.5.2", "another-project-7.5.3"])
+def test_the_archive_of_something_else_is_refused(cli, top):
+    archive(Path("mine/osu-micro-benchmarks-7.5.3.tar.gz"), f"{top}/configure")
     assert "which is not 7.5.3" in cli("generate", *OSU, "--offline", "--sources", "mine").expect(2).stderr
 
 

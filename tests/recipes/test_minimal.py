@@ -101,6 +101,36 @@ def test_comments_authors_and_choices_are_kept(newline):
     assert values["configopts"].endswith("--enable-sycl=no")
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("version = '7.5.1'", "local_version = '7.5.1'\nversion = local_version"),
+        ("{'name': 'gompi', 'version': '2025b'}", "dict(name='gompi', version='2025b')"),
+        ("sources = [SOURCELOWER_TAR_GZ]", "local_tar = 'osu-micro-benchmarks-7.5.1.tar.gz'\nsources = [local_tar]"),
+        ("'2.27.7', versionsuffix", "'2.27.7', '-CUDA-12.9.1', ('GCCcore', '14.3.0')"),
+        (
+            "dependencies = [\n    ('CUDA', '12.9.1', '', SYSTEM),",
+            "_cuda = [('CUDA', '12.9.1', '', SYSTEM)]\ndependencies = _cuda + [",
+        ),
+        ("    ('UCC-CUDA', '1.4.4', versionsuffix),\n]", "]\ndependencies += [('UCC-CUDA', '1.4.4', versionsuffix)]"),
+        (" --enable-ncclomb --with-nccl=$EBROOTNCCL'", "'\n# configopts += ' --enable-ncclomb'"),
+    ],
+)
+def test_other_ways_to_write_a_file_give_the_same_values(old, new):
+    text = (OSU / "OSU-Micro-Benchmarks-7.5.1-gompi-2025b-CUDA-12.9.1.eb").read_text()
+    assert old in text
+    ours = minimal(with_theirs(f"# by a person\n{text.replace(old, new)}"), "7.5.2", "gompi/2026.1", "cuda")
+    values, theirs = parameters(ours), parameters(OSU / ours.name)
+    assert ours.read_text().startswith("# by a person")
+    assert values.pop("sources") in (theirs.pop("sources"), ["osu-micro-benchmarks-7.5.2.tar.gz"])
+    assert values == theirs
+
+
+def test_the_prefix_of_the_mpi_follows_the_toolchain():
+    tree = with_theirs(THEIRS.replace("--enable-sycl=no", "CC=${EBROOTOPENMPI}/bin/mpicc"))
+    assert "CC=$EBROOTMPICH/bin/mpicc" in minimal(tree, "7.5.1", "gmpich/2025b", "cuda").read_text()
+
+
 def test_a_patch_of_the_catalog_goes_with_the_version_that_needs_it():
     tree = tree_with(OSU.glob("*7.5.2*"))
     values = parameters(minimal(tree, "7.5.1", "gompi/2025b", "cuda"))

@@ -76,6 +76,11 @@ def names_part(typed: str, name: str) -> bool:
     return typed.strip().casefold().replace("/", "-") in name.casefold().replace("/", "-")
 
 
+def root_variable(software: str) -> str:
+    """The variable in which an EasyBuild module gives the prefix of its software."""
+    return "EBROOT" + software.upper().replace("-", "MIN")
+
+
 def clip(text: str, length: int) -> str:
     """Shorten text between words. A word cut in two could be a secret that is then no longer recognised."""
     return text if len(text) <= length else f"{text[:length].rpartition(' ')[0]} ...".lstrip()

@@ -10,9 +10,9 @@ import msgspec
 from msgspec.structs import replace
 
 from benchenv.base import process
-from benchenv.base.errors import ToolError
-from benchenv.base.files import explained, file_sha256
-from benchenv.base.names import count
+from benchenv.base.errors import BenchenvError, ToolError
+from benchenv.base.files import explained, file_sha256, which
+from benchenv.base.names import count, root_variable
 from benchenv.build.eb_command import Eb, Surveyed
 from benchenv.build.failures import explain_failure
 from benchenv.build.protocol import (
@@ -92,6 +92,8 @@ class EasyBuild(PackageManager):
             )
         else:
             entry = self._run_eb(recipe, entry, out, surveyed, stack)
+        if entry.status == "passed" and recipe.cell.is_mpi and (fault := self._mpi_fault(recipe, out)):
+            entry = failed(replace(entry, step="module"), self.causes["mpi-not-provided"].finding(fault))
         if entry.status != "passed":
             return entry, None
         stamp = read_stamp(Path(surveyed.prefix))
@@ -133,6 +135,18 @@ class EasyBuild(PackageManager):
         if process.run_logged(argv, log, env={**self.eb.env, **extra}, timeout=None).exit_status:
             first = explain_failure(recipes[0], "eb --fetch failed", log, self.causes)[0]
             raise ToolError(f"eb could not fetch all the sources: {first.evidence}", fix=first.remedy)
+
+    def _mpi_fault(self, recipe: Recipe, out: Path) -> str:
+        """Why the module of a contributed MPI would leave the benchmarks with another MPI. Empty if it would not."""
+        try:
+            loaded = self.install_of(recipe, out).loader().environment(self.eb.env)
+        except BenchenvError as error:
+            return error.cause
+        mpicc, root = which("mpicc", loaded), loaded.get(root_variable(recipe.cell.suite.name))
+        if mpicc is None:
+            return "its module provides no mpicc"
+        is_own = mpicc != which("mpicc", self.eb.env) or (root and mpicc.is_relative_to(root))
+        return "" if is_own else f"with its module loaded, mpicc is still {mpicc}"
 
     def _archs(self, cell: Cell) -> str:
         """The GPU architectures to build for: the matrix's, else EasyBuild's, else (host toolchain) this host's."""

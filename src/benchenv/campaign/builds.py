@@ -184,4 +184,5 @@ def _planned_build(recipe: Recipe) -> Build:
         gpu_archs=cell.gpu_archs,
         reason=NOT_REACHED,
         dependency=cell.is_dependency,
+        needs=tuple(cell.needs),
     )

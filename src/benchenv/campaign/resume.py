@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from benchenv.base.digest import digest_of, pinned
 from benchenv.base.errors import InputError
-from benchenv.base.files import file_sha256, read_bytes, write_atomically
+from benchenv.base.files import file_sha256, read_bytes, sha256, write_atomically
 from benchenv.config.speed import SpeedLimits
 from benchenv.installs.fingerprint import drifts_since_record
 from benchenv.plan.model import AddedRun, Plan
@@ -165,6 +165,11 @@ def earlier_record(out: Path, plan: Plan, saved: ResumeFile, now: Mapping[str, s
 
 
 def _all_built(plan: Plan, record: Record) -> bool:
+    """Whether every cell has been built. A file of the user's must still be the one that was."""
     archs = {build.cell: set(build.gpu_archs) for build in record.builds if build.status != "skipped"}
     same_archs = all(not cell.gpu_archs or archs.get(cell.name) == set(cell.gpu_archs) for cell in plan.cells)
+    built_from = {build.cell: build.recipe_sha256 for build in record.builds}
+    given = [(cell.name, cell.given) for cell in (*plan.dependencies, *plan.cells) if cell.given]
+    if any(built_from.get(name) != sha256(file.text.encode()) for name, file in given):
+        return False
     return same_archs and list(archs) == [cell.name for cell in (*plan.dependencies, *plan.cells)]

@@ -53,6 +53,8 @@ class Cell:
     source_notes: tuple[str, ...] = ()
     #: The dependencies of a contribution that must be built first: the checksum of each easyconfig, by cell name.
     needs: Mapping[str, str] = field(default_factory=dict)
+    #: For a dependency: whether it is an MPI library.
+    is_mpi: bool = False
 
     @property
     def is_dependency(self) -> bool:

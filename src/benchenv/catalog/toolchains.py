@@ -89,7 +89,7 @@ class Toolchain(Struct, frozen=True, kw_only=True, omit_defaults=True):
     #: A note that is shown to whoever uses this toolchain.
     note: str = ""
 
-    #: The rest goes into every easyconfig on this toolchain. If `dependencies` has the MPI, its own mpicc is used.
+    #: The rest goes into every easyconfig on this toolchain. On a bare compiler, these must supply the MPI.
     dependencies: tuple[Dependency, ...] = ()
     external_modules: tuple[_Module, ...] = ()
     versionsuffix: _Suffix = ""
@@ -116,7 +116,10 @@ class Toolchain(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def has_mpi_wrappers(self) -> bool:
         """Whether EasyBuild knows its MPI, and so can compile with the MPI's wrappers (`usempi`)."""
-        return self.mpi is not None and all(each.name != self.mpi.name for each in self.dependencies)
+        is_compiler = self.name in ("GCC", "GCCcore") or self.name.endswith("-compilers")
+        return (
+            self.mpi is not None and not is_compiler and all(each.name != self.mpi.name for each in self.dependencies)
+        )
 
     def stack(self, accel: Accel) -> Cuda | Rocm | None:
         return {"none": None, "cuda": self.cuda, "rocm": self.rocm}[accel]

@@ -1,6 +1,7 @@
 """The request to the worker process that checks easyconfigs, and its results."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from benchenv.record.model import Finding
 
@@ -49,3 +50,6 @@ class Checked(Struct, frozen=True):
     @property
     def passed(self) -> bool:
         return not any(finding.severity == "error" for finding in self.findings)
+
+    def without(self, *rules: str) -> "Checked":
+        return replace(self, findings=tuple(each for each in self.findings if each.cause not in rules))

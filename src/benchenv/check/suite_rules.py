@@ -175,7 +175,7 @@ def advice(file: Easyconfig) -> Iterator[Fault]:
         yield Fault(file.line("modextrapaths"), message, "Set bin_lib_subdirs to the benchmark folders.")
     if "CUDA" in file.dependencies and not re.search("cuda_(cc|int|sm|compute)_|NVCC_GENCODE", file.text):
         message = "the build ignores --cuda-compute-capabilities"
-        yield Fault(file.line("dependencies", "CUDA"), message, "Pass them on, as `benchenv generate` does.")
+        yield Fault(file.line("dependencies", "CUDA"), message, "Pass them on, as `--style hardened` does.")
     if (
         suite.dialect == "osu"
         and file.written["toolchain"]["name"] == "rompi"

@@ -28,6 +28,8 @@ def run_and_print(command: Command, dry_run: bool, **values: Any) -> int:
     if dry_run:
         plan, scripts = benchenv.dry_run(request, fetched=fetched)
         click.echo("\n".join(scripts).encode(errors="surrogateescape"), nl=False)
+        for cell in (*plan.dependencies, *plan.cells) if command != "run" else ():
+            click.echo(f"Would build, unless it is installed: {cell.name}", err=True)
         for reason in dict.fromkeys(spec.skip for specs in plan.runs.values() for spec in specs if spec.skip):
             click.echo(f"Some runs would be skipped: {reason}", err=True)
         return 0 if scripts else 3

@@ -56,10 +56,8 @@ def check_for_upstream(
             own = (path for path in (Path(result.path).with_name(name), at_hand.get(name)) if path and path.is_file())
             if path := next((path for path in own if file_sha256(path) == digest), None):
                 changes[name] = Change(path, facts.name, upstream_file(facts.name, name, roots))
-    for path in (path for path in patches if path.name not in changes and all(each.facts for each in checked)):
-        fix = "Add the easyconfig that lists it and its checksum."
-        raise InputError("no easyconfig of the contribution uses this patch", place=str(path), fix=fix)
-    return checked, list(changes.values())
+    # eb --new-pr moves each file to its folder.
+    return [result.without("location") for result in checked], list(changes.values())
 
 
 def require_all_users(patch: Change, sent: Sequence[Change], roots: Sequence[Path]) -> None:
@@ -71,7 +69,9 @@ def require_all_users(patch: Change, sent: Sequence[Change], roots: Sequence[Pat
         ]
         if others:
             cause = f"the old checksum of this patch is also in {', '.join(others)}"
-            raise InputError(cause, place=str(patch.path), fix="Add those with the new checksum, or rename the patch.")
+            raise InputError(
+                cause, place=str(patch.path), fix="Update it there and send them too, or rename the patch."
+            )
 
 
 def upstream_file(software: str, name: str, roots: Sequence[Path]) -> Path | None:

@@ -9,7 +9,7 @@ from benchenv.catalog.cell import Cell
 from benchenv.check import EasyconfigFacts
 from benchenv.contribute.changes import Change
 from benchenv.record.model import Record
-from benchenv.report.installs import results_by_install
+from benchenv.report.installs import InstallResults, results_by_install
 from benchenv.report.wording import describe_gpus
 
 
@@ -49,9 +49,10 @@ def _results(changes: Sequence[Change], record: Record) -> dict[Change, str]:
     """Describe each file's test result. A result counts only if the record has the checksum of this very text."""
     host = record.host
     machine = f"{host.os}, {host.cpu}, {describe_gpus(host) or 'no GPU'}"
-    outcomes = {each.build.recipe_sha256: each for each in results_by_install(record) if each.build}
+    installs = results_by_install(record)
+    outcomes = {each.build.recipe_sha256: each for each in installs if each.build}
     results = {
-        change: f"{found.built}, {found.ran} ({machine})"
+        change: f"{_outcome(found, installs)} ({machine})"
         for change in changes
         if (found := outcomes.get(file_sha256(change.path)))
     }
@@ -60,6 +61,15 @@ def _results(changes: Sequence[Change], record: Record) -> dict[Change, str]:
         fix = f"Test them with the same --style, which is minimal for `pr`. Or run `benchenv test {files}`."
         raise InputError("the record holds none of these easyconfigs", place="--record", fix=fix)
     return results
+
+
+def _outcome(found: InstallResults, installs: Sequence[InstallResults]) -> str:
+    """How a file was built and run. For a dependency, that is the outcome of each benchmark on top of it."""
+    built = found.built.replace("reused", "built")
+    if not (found.build and found.build.dependency):
+        return f"{built}, {found.ran}"
+    on_top = [e for e in installs if e.build and not e.build.dependency and found.name in e.build.needs]
+    return "; ".join([built, *(f"on top of it, {each.name}: {_outcome(each, ())}" for each in on_top)])
 
 
 def _commonest(values: Iterable[str]) -> str:

@@ -20,7 +20,7 @@ from benchenv.contribute.description import commit_message, pr_description, pr_t
 from benchenv.contribute.spack import spack_contribution
 from benchenv.plan.cells import Cells, Selection, plan_cells
 from benchenv.plan.contribution import with_folders_of
-from benchenv.plan.easyconfigs import easyconfig_paths
+from benchenv.plan.easyconfigs import easyconfig_paths, patch_paths
 from benchenv.plan.matrix import default_matrix
 from benchenv.plan.nearest import nearest_easyconfig
 from benchenv.plan.recipe_inputs import with_recipe_inputs
@@ -31,6 +31,7 @@ from benchenv.record.privacy import Redactor
 from benchenv.upstream.site_trees import site_catalog, upstream_trees
 
 _SUBMIT_SECONDS = 3600
+_ADD_ITS_USER = "Add the easyconfig that lists it and its checksum."
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def prepare_contribution(
     site = replace(config.site, trees=tuple(trees) or config.site.trees, style=config.site.style or "minimal")
     given = easyconfig_paths(files, site)
     if files and not given:
-        raise InputError("a patch goes with an easyconfig", fix="Add the easyconfig that lists it and its checksum.")
+        raise InputError("a patch goes with an easyconfig", fix=_ADD_ITS_USER)
     cells = _chosen_cells(config, selection, with_folders_of(site, given)) if selection or not files else Cells()
     managers = {cell.manager for cell in cells.cells} | ({"easybuild"} if files or update_pr else set())
     if len(managers) > 1 or (files and "spack" in selection.managers):
@@ -103,7 +104,11 @@ def prepare_contribution(
     generated = {recipe.path.name: recipe.cell for recipe in recipes}
 
     paths = [*given, *(recipe.location(out) for recipe in recipes)]
-    checked, patches = check_for_upstream(paths, [path for path in files if path.suffix == ".patch"], site, roots)
+    checked, patches = check_for_upstream(paths, patch_paths(files), site, roots)
+    unused = [path for path in patch_paths(files) if path.name not in {each.path.name for each in patches}]
+    if (named := [path for path in unused if path in files]) and all(result.facts for result in checked):
+        raise InputError("no easyconfig of the contribution uses this patch", place=str(named[0]), fix=_ADD_ITS_USER)
+    checked = [_as_it_matters(result, generated, bool(update_pr)) for result in checked]
     changes = [*(_change(result, generated, roots) for result in checked), *patches]
     # In an open pull request, a file that equals upstream's may undo an earlier change.
     present += [each.path.name for each in changes if each.is_merged and each not in patches and not update_pr]
@@ -114,6 +119,8 @@ def prepare_contribution(
     for patch in patches:
         require_all_users(patch, changes, roots)
 
+    notes = [f"{each.path.name}: {note}" for each in recipes for note in (*each.cell.source_notes, *each.notes)]
+    notes += [f"{path}: left out, as no easyconfig of the contribution uses it" for path in unused]
     facts = [result.facts for result in checked if result.facts]
     only_adds = not update_pr and not any(each.upstream for each in changes)
     message = Redactor(os.environ)(message) if message else None
@@ -128,12 +135,12 @@ def prepare_contribution(
         tuple(checked),
         tuple(present),
         tuple(excluded),
-        title,
-        description,
+        "" if update_pr else title,
+        "" if update_pr else description,
         "".join(each.diff for each in changes),
         tuple(argv) if all(result.passed for result in checked) else (),
         patches=tuple(each.path for each in changes if each in patches),
-        notes=tuple(f"{name}: {note}" for name, cell in generated.items() for note in cell.source_notes),
+        notes=tuple(notes),
     )
 
 
@@ -144,6 +151,19 @@ def _chosen_cells(config: Config, selection: Selection, site: Site) -> Cells:
         )
     catalog = site_catalog(site)
     return plan_cells(config.matrix or default_matrix(catalog), catalog, selection, implied=not config.matrix)
+
+
+def _as_it_matters(result: Checked, generated: dict[str, Cell], is_update: bool) -> Checked:
+    """Drop the advice to harden a file that was asked for as minimal. An open pull request may hold what is missing."""
+    cell = generated.get(Path(result.path).name)
+    result = result.without("suite-advice") if cell and cell.style == "minimal" else result
+    findings = [
+        replace(each, severity="note", remedy="Make sure that the pull request has it.")
+        if is_update and each.cause == "unresolved"
+        else each
+        for each in result.findings
+    ]
+    return replace(result, findings=tuple(findings))
 
 
 def _change(result: Checked, generated: dict[str, Cell], roots: Sequence[Path]) -> Change:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from benchenv.base import shell
 from benchenv.base.errors import InputError, ToolError
 from benchenv.base.files import absolute, is_program, which
+from benchenv.base.names import root_variable
 from benchenv.catalog import Catalog, Suite
 from benchenv.catalog.cell import Cell
 from benchenv.config import InstallEntry, Site
@@ -117,7 +118,7 @@ def load_environment(loader: Loader | None, env: Mapping[str, str]) -> LoadedEnv
 def open_cell(
     cell: Cell, prefix: Path, loaded: LoadedEnvironment, mpiexec: str | None, catalog: Catalog, srun: bool
 ) -> LoadedInstall:
-    root = loaded.env.get("EBROOT" + cell.suite.easybuild_name.upper().replace("-", "MIN"))
+    root = loaded.env.get(root_variable(cell.suite.easybuild_name))
     if cell.manager == "easybuild" and (not root or Path(root).resolve() != prefix.resolve()):
         raise ToolError(
             f"loading {loaded.modules[-1]} gave the install in {root}, not the one in {prefix}",

@@ -63,6 +63,6 @@ def _with_releases(cell: Cell, releases: dict[str, Release]) -> Cell:
         return cell
     notes = cell.source_notes
     if release := releases.get(cell.version):
-        notes += (f"its checksum {release.sha256} was computed {release.source}; `benchenv lock` keeps it",)
+        notes += (f"its checksum {release.sha256} was computed {release.source}; a lock keeps it",)
     suite = replace(cell.suite, releases=cell.suite.releases | releases)
     return dataclasses.replace(cell, suite=suite, source_notes=notes)

@@ -13,7 +13,7 @@ from benchenv.catalog.cell import Cell
 from benchenv.check import Checked
 from benchenv.config import Site
 from benchenv.plan.cells import Cells, Selection
-from benchenv.plan.easyconfigs import dependency_cell, easyconfig_paths, read_easyconfigs, suite_cell
+from benchenv.plan.easyconfigs import dependency_cell, easyconfig_paths, patch_paths, read_easyconfigs, suite_cell
 from benchenv.upstream.site_trees import site_catalog
 
 
@@ -36,7 +36,11 @@ class GivenCells:
 
 
 def given_cells(files: Sequence[Path], site: Site, selection: Selection, gpu_archs: Sequence[str]) -> GivenCells:
-    read = read_easyconfigs(easyconfig_paths(files, site), site)
+    paths = easyconfig_paths(files, site)
+    # eb looks for a patch beside its easyconfig, and on the robot path.
+    patches = [*patch_paths(files), *(sorted(site.overlay.rglob("*.patch")) if site.overlay else ())]
+    site = with_folders_of(site, [each for each in patches if each.parent not in {path.parent for path in paths}])
+    read = read_easyconfigs(paths, site)
     checked = {Path(result.path).stem: result for result, _ in read}
     suite_built_as = site_catalog(site).suite_built_as
     dependencies = [

@@ -30,12 +30,24 @@ def easyconfig_paths(files: Sequence[Path], site: Site) -> list[Path]:
             paths.append(_on_robot_path(str(file), site))
         elif file.suffix != ".patch" or not file.exists():
             paths.append(file)
-    return list({absolute(path): path for path in paths}.values())
+    by_name: dict[str, Path] = {}
+    for path in paths:
+        if absolute(by_name.setdefault(path.name, path)) != absolute(path):
+            raise InputError(f"another of the files has the same name: {by_name[path.name]}", place=str(path))
+    return list(by_name.values())
+
+
+def patch_paths(files: Sequence[Path]) -> list[Path]:
+    """The patches among the user's files, and those in the user's folders."""
+    in_folders = [
+        path for file in files for path in sorted(file.rglob("*.patch")) if not _is_hidden(path.relative_to(file))
+    ]
+    return [*in_folders, *(file for file in files if file.suffix == ".patch" and file.is_file())]
 
 
 def read_easyconfigs(paths: Sequence[Path], site: Site) -> list[tuple[Checked, EasyconfigFacts]]:
     """Check easyconfigs and say what each builds. This runs them as Python."""
-    read, names = [], set()
+    read = []
     for result in check_files(paths, trees=site.trees, robot_paths=site.robot_paths, overlay=site.overlay):
         if result.facts is None:
             if not result.findings or Path(result.path).name == "package.py":
@@ -43,10 +55,9 @@ def read_easyconfigs(paths: Sequence[Path], site: Site) -> list[tuple[Checked, E
             first = result.findings[0]
             unreadable = next((each for each in result.findings if each.cause in ("parse", "easyblock")), first)
             raise InputError(unreadable.evidence, place=f"{result.path}:{unreadable.line}", fix=unreadable.remedy)
-        if Path(result.path).stem in names:
-            raise InputError("another of the files has the same name", place=result.path)
-        names.add(Path(result.path).stem)
-        read.append((result, result.facts))
+        # Outside upstream's layout, with its folder for each letter, a file may lie anywhere.
+        is_in_tree = len(absolute(Path(result.path)).parent.parent.name) == 1
+        read.append((result if is_in_tree else result.without("location"), result.facts))
     return read
 
 

@@ -32,7 +32,7 @@ def nearest_easyconfig(cell: Cell, roots: Sequence[Path]) -> NearestEasyconfig |
         if not isinstance(version, str) or not isinstance(toolchain, dict):
             continue
         names = [entry_name(each) or "" for each in file.entries("dependencies")]
-        accel = accel_of([*names, *(["CUDA"] if "--enable-cuda" in file.text else [])])
+        accel = accel_of([*names, *(["CUDA"] if "--enable-cuda" in " ".join(file.strings("configopts")) else [])])
         accel = accel if accel in cell.suite.accels else cell.suite.accels[0]
         if accel in (cell.accel, "none") and file.literal("name") == cell.suite.easybuild_name:
             label = f"{toolchain.get('name')}/{toolchain.get('version')}"

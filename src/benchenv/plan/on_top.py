@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchenv.base.errors import InputError
 from benchenv.base.files import sha256
-from benchenv.catalog import Catalog
+from benchenv.catalog import Accel, Catalog
 from benchenv.catalog.cell import Cell
 from benchenv.catalog.gpus import accel_of
 from benchenv.config import Matrix, Site
@@ -17,6 +17,7 @@ from benchenv.plan.recipe_inputs import with_recipe_inputs
 from benchenv.record.model import Excluded
 from benchenv.upstream.site_trees import robot_roots, site_catalog
 from benchenv.upstream.testbeds import Testbed, Testbeds
+from benchenv.upstream.toolchain_names import is_mpi
 from benchenv.upstream.tree import Spec, Tree
 
 
@@ -29,7 +30,7 @@ def plan_on_top(
     """
     catalog = site_catalog(site)
     graph = _Graph(Tree(robot_roots(site), map(_path, [*dependencies, *benchmarks])), dependencies)
-    testbeds = Testbeds(graph.tree, catalog)
+    testbeds = Testbeds(graph.tree, catalog, [graph.spec(cell) for cell in dependencies])
     # The suites that are asked for go on top of every dependency, also of one that a given benchmark loads.
     loaded = set() if selection else {name for cell in benchmarks for name in graph.loaded_by([graph.spec(cell)])}
     beds, untested = [], []
@@ -37,13 +38,17 @@ def plan_on_top(
         if cell.name in loaded:
             continue
         if bed := testbeds.of(graph.tree.read(_path(cell))):
+            if bed.needs_accel and set(map(catalog.accel, selection.accelerators)) - {bed.accel}:
+                raise InputError(f"only a build for {bed.accel} uses {cell.name}", place="--accel")
             beds.append(bed)
             graph.add(_rebuilt(path, graph.tree, cell) for path in bed.rebuilt)
             loaded |= graph.loaded_by(bed.loads)
         else:
             untested.append(cell)
     if selection.toolchains:
-        beds = [testbeds.named(catalog.toolchain(typed)) for typed in selection.toolchains]
+        accels = list(map(catalog.accel, selection.accelerators)) or [bed.accel for bed in beds]
+        accel: Accel = next((each for each in accels if each != "none"), "none")
+        beds = [testbeds.named(catalog.toolchain(typed), accel) for typed in selection.toolchains]
     if not beds and (selection or not benchmarks):
         raise InputError(
             f"benchenv has no tests for {', '.join(cell.suite.name for cell in untested)}",
@@ -58,8 +63,13 @@ def plan_on_top(
         cells = {cell.name: graph.with_needs(cell, bed.loads) for cell in planned.cells} | cells
         excluded += planned.excluded
     used = {name for cell in cells.values() for name in cell.needs}
-    ordered = [graph.with_needs(cell, [graph.spec(cell)]) for cell in graph.ordered()]
-    ordered = [_for_gpus(cell, graph.tree, catalog, selection.gpu_archs) for cell in ordered]
+    if bypassed := [cell.name for cell in dependencies if cell.name in loaded - used and selection.toolchains]:
+        cause = f"a build on {', '.join(selection.toolchains)} would not use {', '.join(bypassed)}"
+        raise InputError(cause, place="--toolchain", fix="Leave it out, and benchenv chooses one that does.")
+    # An MPI that benchenv wrote for a testbed is not built if --toolchain has replaced that testbed.
+    wanted = used | {cell.name for cell in dependencies}
+    ordered = [graph.with_needs(cell, [graph.spec(cell)]) for cell in graph.ordered() if cell.name in wanted]
+    ordered = [_classified(cell, graph.tree, catalog, selection.gpu_archs) for cell in ordered]
     note = ("it is only built: no benchmark of this test uses it",)
     ordered = [cell if cell.name in used else replace(cell, source_notes=note) for cell in ordered]
     return Cells(tuple(cells.values()), tuple(excluded)), ordered
@@ -113,11 +123,12 @@ def _cells_on(bed: Testbed, catalog: Catalog, selection: Selection) -> Cells:
     return Cells(tuple(cells), tuple(excluded))
 
 
-def _for_gpus(dependency: Cell, tree: Tree, catalog: Catalog, gpu_archs: Sequence[str]) -> Cell:
-    """A dependency such as NCCL is built for the same GPU architectures as the benchmarks."""
-    accel = accel_of([spec.name for spec in tree.read(_path(dependency)).dependencies])
+def _classified(dependency: Cell, tree: Tree, catalog: Catalog, gpu_archs: Sequence[str]) -> Cell:
+    """Say whether a dependency is an MPI. One such as NCCL is built for the same GPUs as the benchmarks."""
+    node = tree.read(_path(dependency))
+    accel = accel_of([spec.name for spec in node.dependencies])
     archs = (each.name for each in map(catalog.architecture, gpu_archs) if each.accel == accel)
-    return replace(dependency, accel=accel, gpu_archs=tuple(dict.fromkeys(archs)))
+    return replace(dependency, accel=accel, gpu_archs=tuple(dict.fromkeys(archs)), is_mpi=is_mpi(node, tree))
 
 
 def _rebuilt(path: Path, tree: Tree, library: Cell) -> Cell:

@@ -8,11 +8,14 @@ import re
 
 from benchenv.catalog import Accel, Suite
 from benchenv.catalog.cell import Cell, NearestEasyconfig
-from benchenv.recipes.easyconfig_text import EasyconfigText, entry_name
+from benchenv.recipes.dependencies import prefixes
+from benchenv.recipes.easyconfig_text import EasyconfigText, dict_items, entry_name
 
 #: The dependencies that come from a toolchain's GPU stack. A cell gets those of its own stack, and no others.
 GPU_STACK = ("CUDA", "NCCL", "UCX-CUDA", "UCC-CUDA", "HIP", "RCCL")
 _SHA256 = re.compile("[0-9a-f]{64}")
+_CUDA_SUFFIXES = (["'-CUDA-%(cudaver)s'"], ["'%(versionsuffix)s'"])
+_MPI_PREFIX = r"\$\{EBROOT(OPENMPI|MPICH|IMPI|MVAPICH2?)\}|\$(EBROOT(OPENMPI|MPICH|IMPI|MVAPICH2?)|I_MPI_ROOT)\b"
 _COLUMNS = 120
 
 
@@ -26,6 +29,15 @@ def ccl_folders(suite: Suite, version: str, accel: Accel) -> list[str]:
 def bumped(cell: Cell, shortest: str) -> str:
     assert cell.nearest is not None
     return _Bump(cell, cell.nearest, shortest).apply()
+
+
+def leftovers(cell: Cell, text: str) -> list[str]:
+    """Notes on the lines of a bumped easyconfig that still name the old version, such as that of a patch."""
+    if not cell.nearest or cell.nearest.version == cell.version:
+        return []
+    old = re.compile(rf"(?<![\d.]){re.escape(cell.nearest.version)}(?![.-]?\d)")
+    lines = [str(number) for number, line in enumerate(text.splitlines(), 1) if old.search(line)]
+    return [f"look at line {', '.join(lines)}, kept from version {cell.nearest.version}"] if lines else []
 
 
 class _Bump:
@@ -44,6 +56,8 @@ class _Bump:
         self._patches()
         for name in ("builddependencies", "dependencies"):
             self._dependencies(name)
+        if self.original.literal("toolchain") != self.needed.literal("toolchain"):
+            self.file.substitute(_MPI_PREFIX, prefixes(self.cell)["mpi"])
         for name in ("preconfigopts", "configopts", "buildopts"):
             self._options(name)
         if self.cell.suite.dialect == "osu":
@@ -76,15 +90,14 @@ class _Bump:
             wanted["usempi"] = False
         for key, value in wanted.items():
             have = self.file.value(name)
-            if not isinstance(have, ast.Dict):
+            node = dict_items(have).get(key) if isinstance(have, ast.Dict | ast.Call) else None
+            node = node and self.file.followed(node)
+            if node is None and not isinstance(have, ast.Dict):
                 self._take(name)
                 return
-            node = next(
-                (node for each, node in zip(have.keys, have.values, strict=True) if each and entry_name(each) == key),
-                None,
-            )
             old = node.value if isinstance(node, ast.Constant) else None
             if node is None:
+                assert isinstance(have, ast.Dict)
                 self.file.append(have, f"{key!r}: {value!r}")
             elif key == "extra_cflags" and isinstance(old, str):
                 self.file.replace(node, repr(" ".join(dict.fromkeys([*old.split(), *value.split()]))))
@@ -101,7 +114,12 @@ class _Bump:
             if moved or (old == new and releases[1] and releases[1].url):
                 self._take(name)
             else:
-                self.file.replace_in(name, old, new)
+                for each in (name, *self._variables_of(name)):
+                    self.file.replace_in(each, old, new)
+
+    def _variables_of(self, name: str) -> list[str]:
+        nodes = [node for each in self.file.statements(name) for node in ast.walk(each.value)]
+        return list({node.id: None for node in nodes if isinstance(node, ast.Name) and node.id != "version"})
 
     def _checksum(self) -> None:
         """Set the first entry of `checksums`, which is the archive's, in the form that the file uses."""
@@ -110,9 +128,11 @@ class _Bump:
         if not entries:
             self._take("checksums")
         elif digest not in (source := self.file.source(entries[0])):
-            source = re.sub(r"(?<=['\"])[\w.+-]+\.(tar\.gz|tgz)", suite.archive_name(version), source)
             is_single = len(_SHA256.findall(source)) == 1
             self.file.replace(entries[0], _SHA256.sub(digest, source) if is_single else repr(digest))
+            # The archive's name may be the entry's key, or in a comment on its line.
+            archive = rf"[\w.+-]*{re.escape(self.nearest.version)}\.(tar\.gz|tgz)"
+            self.file.substitute(archive, suite.archive_name(version), entries[0].lineno)
 
     def _patches(self) -> None:
         """Add and drop the patches that the catalog's rules know. Any other patch stays, under its own name."""
@@ -132,6 +152,9 @@ class _Bump:
             file.remove(file.statements("patches")[0])
         if self.nearest.version != self.cell.version:
             file.replace_in("patches", "%(version)s", self.nearest.version)
+            for index in range(1, len(file.entries("checksums"))):
+                entry = file.entries("checksums")[index]
+                file.replace(entry, file.source(entry).replace("%(version)s", self.nearest.version))
         for name in (name for name in needed if name not in names):
             patches, checksums = file.value("patches"), file.value("checksums")
             if not isinstance(patches, ast.List) or not patches.elts or not isinstance(checksums, ast.List):
@@ -139,38 +162,44 @@ class _Bump:
                 self._take("checksums")
                 return
             file.append(checksums, f"{{{str(name)!r}:\n     {str(needed[name])!r}}}")
-            file.append(_list(file, "patches"), repr(str(name)))
+            file.append(file.lists("patches")[-1], repr(str(name)))
 
     def _dependencies(self, parameter: str) -> None:
         file = self.file
         wanted = {entry_name(each): each for each in self.needed.entries(parameter)}
-        same_suffix = self.needed.literal("versionsuffix") == self.original.literal("versionsuffix")
         for index in reversed(range(len(file.entries(parameter)))):
             entry = file.entries(parameter)[index]
             name, want = entry_name(entry), wanted.get(entry_name(entry))
-            if want and isinstance(entry, ast.Tuple) and isinstance(want, ast.Tuple):
-                if not same_suffix or len(entry.elts) != len(want.elts):
-                    file.replace(entry, self.needed.source(want))
-                elif version := entry_name(want.elts[1]):
+            if isinstance(entry, ast.Tuple) and isinstance(want, ast.Tuple):
+                if version := entry_name(want.elts[1]):
                     self._set_version(entry, version)
+                if not self._has_right_suffix(entry := file.entries(parameter)[index], want):
+                    file.replace(entry, self.needed.source(want))
             elif name in GPU_STACK and parameter == "dependencies":
                 file.remove(entry)
             elif name and name in self.nearest.dependency_versions and isinstance(entry, ast.Tuple):
                 self._set_version(entry, self.nearest.dependency_versions[name])
         present = {entry_name(each) for each in file.entries(parameter)}
-        if not present and wanted:
+        lacking = [self.needed.source(want) for name, want in wanted.items() if name not in present]
+        if lacking and not file.statements(parameter):
             self._take(parameter)
+        elif lacking and not file.lists(parameter):
+            file.insert(f"{parameter} += [{', '.join(lacking)}]\n", [parameter])
+        elif lacking:
+            for source in lacking:
+                file.append(file.lists(parameter)[-1], source)
         elif not present and isinstance(file.value(parameter), ast.List):
             file.remove(file.statements(parameter)[0])
-        elif isinstance(file.value(parameter), ast.List):
-            for want in (want for name, want in wanted.items() if name not in present):
-                file.append(_list(file, parameter), self.needed.source(want))
+
+    def _has_right_suffix(self, entry: ast.expr, want: ast.Tuple) -> bool:
+        """Whether what follows a dependency's version still means the same as in the shortest easyconfig."""
+        have = [self.file.source(each).replace('"', "'") for each in getattr(entry, "elts", ())[2:]]
+        needed = [self.needed.source(each) for each in want.elts[2:]]
+        return have == needed or (needed == ["versionsuffix"] and have in _CUDA_SUFFIXES)
 
     def _set_version(self, entry: ast.Tuple, version: str) -> None:
-        """Set the version of a dependency. If that is a variable, set the variable."""
-        node = entry.elts[1]
-        if isinstance(node, ast.Name) and node.id != "version":
-            node = self.file.value(node.id) or node
+        """Set the version of a dependency. If that is a local variable, set the variable."""
+        node = self.file.followed(entry.elts[1])
         if entry_name(node) != version:
             self.file.set_string(node, version)
 
@@ -185,8 +214,9 @@ class _Bump:
         lacking = []
         for word in re.findall(r'(?:[^\s"]|"[^"]*")+', wanted):
             key, _, value = word.partition("=")
-            sources = " ".join(self.file.source(each.value) for each in self.file.statements(name))
-            found = re.search(rf"""(?<![\w-]){re.escape(key)}(=[^\s'"]*)?(?![\w-])""", sources)
+            found = re.search(
+                rf"""(?<![\w-]){re.escape(key)}(=[^\s'"]*)?(?![\w-])""", " ".join(self.file.strings(name))
+            )
             if not found and key != "VERBOSE":
                 lacking.append(word)
             elif found and value.startswith(("$", "/")) and (found[1] or "").startswith(("=$", "=/")):
@@ -227,8 +257,4 @@ class _Bump:
                 while unwanted := [each for each in self.file.entries(parameter) if entry_name(each) in lacks]:
                     self.file.remove(unwanted[0])
                 for name in sorted(set(names) - {*map(entry_name, self.file.entries(parameter))}):
-                    self.file.append(_list(self.file, parameter), repr(str(name)))
-
-
-def _list(file: EasyconfigText, name: str) -> ast.List:
-    return next(each.value for each in file.statements(name) if isinstance(each.value, ast.List))
+                    self.file.append(self.file.lists(parameter)[-1], repr(str(name)))

@@ -1,5 +1,6 @@
 """The versionsuffix, dependencies and library prefixes of a cell's easyconfig."""
 
+from benchenv.base.names import root_variable
 from benchenv.catalog.cell import Cell
 from benchenv.catalog.gpus import PLATFORM
 from benchenv.catalog.toolchains import Cuda, Library, Rocm
@@ -73,7 +74,7 @@ def build_dependencies(cell: Cell) -> list[str]:
 
 def prefixes(cell: Cell) -> dict[Library, str]:
     toolchain = cell.toolchain
-    mpi = f"$EBROOT{toolchain.mpi.name.upper().replace('-', 'MIN')}" if toolchain.mpi else "$MPI_HOME"
+    mpi = f"${root_variable(toolchain.mpi.name)}" if toolchain.mpi else "$MPI_HOME"
     return {"mpi": mpi, **(_HOST_ROOTS if toolchain.is_host else _MODULE_ROOTS), **toolchain.prefixes}
 
 

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from benchenv.base.files import sha256
 from benchenv.base.templates import template
 from benchenv.catalog.cell import Cell
-from benchenv.recipes.bump import bumped, ccl_folders
+from benchenv.recipes.bump import bumped, ccl_folders, leftovers
 from benchenv.recipes.canary import canary_archive
 from benchenv.recipes.dependencies import build_dependencies, dependencies, prefixes, version_suffix, written_suffix
 from benchenv.recipes.model import Recipe
@@ -54,7 +54,8 @@ def render_easyconfig(cell: Cell) -> Recipe:
         patches=[rule.patch for rule in cell.rules if rule.patch],
         archive="" if suite.bundled else suite.archive_name(cell.version),
     )
-    return Recipe(cell, easyconfig_path(cell), bumped(cell, text) if cell.nearest else text, checksum, beside)
+    text = bumped(cell, text) if cell.nearest else text
+    return Recipe(cell, easyconfig_path(cell), text, checksum, beside, notes=tuple(leftovers(cell, text)))
 
 
 def easyconfig_path(cell: Cell) -> PurePosixPath:

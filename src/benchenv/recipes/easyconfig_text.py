@@ -1,6 +1,7 @@
 """Edit the text of an easyconfig in place, so that its comments and layout stay."""
 
 import ast
+import re
 from collections.abc import Sequence
 
 
@@ -23,20 +24,41 @@ class EasyconfigText:
         return [each for each in self._statements if _target(each) == name]
 
     def value(self, name: str) -> ast.expr | None:
-        return next((each.value for each in self.statements(name)), None)
+        return next((self.followed(each.value) for each in self.statements(name)), None)
+
+    def followed(self, node: ast.expr) -> ast.expr:
+        """A node, or if it is a local variable, the value that an earlier line gave that."""
+        if isinstance(node, ast.Name) and node.id.startswith(("local_", "_")):
+            earlier = [each for each in self.statements(node.id) if each.lineno < node.lineno]
+            return self.followed(earlier[0].value) if earlier else node
+        return node
 
     def literal(self, name: str) -> object:
-        """The value of a name that is set to a plain literal, or else None."""
-        try:
-            return ast.literal_eval(self.value(name) or "None")
-        except (ValueError, TypeError):
-            return None
+        """The value of a name that is set to a string or a dict of plain values, or else None."""
+        node = self.value(name)
+        if isinstance(node, ast.Dict | ast.Call):
+            items = {key: self.followed(value) for key, value in dict_items(node).items()}
+            return {key: value.value for key, value in items.items() if isinstance(value, ast.Constant)}
+        return node.value if isinstance(node, ast.Constant) else None
+
+    def lists(self, name: str) -> list[ast.List]:
+        """The lists that a name is made of, with `+`, `+=` or local variables."""
+
+        def within(node: ast.expr) -> list[ast.List]:
+            node = self.followed(node)
+            if isinstance(node, ast.BinOp):
+                return [*within(node.left), *within(node.right)]
+            return [node] if isinstance(node, ast.List) else []
+
+        return [each for statement in self.statements(name) for each in within(statement.value)]
 
     def entries(self, name: str) -> list[ast.expr]:
-        """The entries of the lists that a name is set to or extended with."""
-        return [
-            entry for each in self.statements(name) if isinstance(each.value, ast.List) for entry in each.value.elts
-        ]
+        return [entry for each in self.lists(name) for entry in each.elts]
+
+    def strings(self, name: str) -> list[str]:
+        """All strings in the statements that set a name. Comments are not among them."""
+        nodes = [self.followed(n) for each in self.statements(name) for n in ast.walk(each) if isinstance(n, ast.expr)]
+        return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
 
     def source(self, node: ast.expr | ast.stmt) -> str:
         return self._data[slice(*self._span(node))].decode()
@@ -53,6 +75,11 @@ class EasyconfigText:
         for index in range(len(self.statements(name))):
             statement = self.statements(name)[index]
             self.replace(statement, self.source(statement).replace(old, new))
+
+    def substitute(self, pattern: str, new: str, line: int | None = None) -> None:
+        """Replace a pattern in the whole text, or in one line."""
+        start, end = (self._starts[line - 1], self._starts[line]) if line else (0, len(self._data))
+        self._splice(start, end, re.sub(pattern, lambda _: new, self._data[start:end].decode()))
 
     def set_string(self, node: ast.expr, value: str) -> None:
         """Replace a node with a string, in double quotes if it had them. The value must hold no quote."""
@@ -127,6 +154,13 @@ def entry_name(entry: ast.expr) -> str | None:
     """The name in an entry of `dependencies` or `patches`: a string, or the first item of a tuple."""
     first = entry.elts[0] if isinstance(entry, ast.Tuple) and entry.elts else entry
     return first.value if isinstance(first, ast.Constant) and isinstance(first.value, str) else None
+
+
+def dict_items(node: ast.Dict | ast.Call) -> dict[str | None, ast.expr]:
+    """The values of `{'a': 1}` or `dict(a=1)`, by key."""
+    if isinstance(node, ast.Call):
+        return {each.arg: each.value for each in node.keywords}
+    return {entry_name(key) if key else None: value for key, value in zip(node.keys, node.values, strict=True)}
 
 
 def _target(statement: ast.Assign | ast.AugAssign) -> str | None:

@@ -22,6 +22,8 @@ class Recipe:
     beside: Mapping[str, bytes] = field(default_factory=dict)
     #: Files that it needs elsewhere in the tree.
     others: Mapping[PurePosixPath, bytes] = field(default_factory=dict)
+    #: What the user should look at in the text.
+    notes: tuple[str, ...] = ()
 
     @property
     def sha256(self) -> str:

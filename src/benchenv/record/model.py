@@ -213,6 +213,8 @@ class Build(Struct, frozen=True):
     robot: tuple[RobotBuild, ...] = ()
     #: True for a contribution's easyconfig that is of no suite. `suite` is then its name, and it has no runs.
     dependency: bool = False
+    #: The cells of the dependencies that it is built on.
+    needs: tuple[str, ...] = ()
 
 
 class Fingerprint(Struct, frozen=True):

@@ -162,6 +162,7 @@ def _remarks(results: InstallResults) -> Iterator[str]:
     build = results.build
     if results.status != "passed" or not results.launched or not build:
         yield f"{_name(results)}: {results.outcome}"
+    yield from (f"{_name(results)}: {note}" for note in (build.notes if build else ()))
     for finding in build.check_findings if build else ():
         if finding.severity == "error":
             yield f"{_name(results)}, line {finding.line}: {finding.evidence} ({finding.cause})"

@@ -44,9 +44,10 @@ def inspect_archive(
     if text is None:
         raise InputError(f"not an archive of {suite.name}: its top folder has no {build_file}", place=place)
     named = re.search(r"-v?([0-9a-f]{40}|[0-9]+\.[0-9.-]+)$", top)
-    if named and expected and named[1] != expected:
+    is_other_project = not re.search(f"(?i){suite.name.partition('-')[0]}|rocm-systems", top)
+    if named and expected and (named[1] != expected or is_other_project):
         fix = "`benchenv catalog add-version --force` accepts it."
-        raise InputError(f"its top folder is {top}, which is not {expected}", place=place, fix=fix)
+        raise InputError(f"its top folder is {top}, which is not {expected} of {suite.name}", place=place, fix=fix)
     if suite.build_file != "CMakeLists.txt":
         return ()
     options = tuple(option for option in typing.get_args(CmakeOption) if re.search(rf"\b{option}\b", text))

@@ -1,5 +1,6 @@
 """Find a toolchain on which a benchmark really uses a contributed MPI or library."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ from benchenv.catalog.toolchains import Cuda, Dependency
 from benchenv.config.model import cache_folder
 from benchenv.upstream.generations import toolchains_of, validated, with_usual_versions
 from benchenv.upstream.gpu_stacks import rocm_of, versions_of
-from benchenv.upstream.toolchain_names import mpi_of, mpi_toolchains
+from benchenv.upstream.toolchain_names import is_mpi, mpi_of, mpi_toolchains
 from benchenv.upstream.tree import SYSTEM, Spec, Tree, TreeEntry
 
 _CUDA_LIBRARIES = ("NCCL", "UCX-CUDA", "UCC-CUDA")
@@ -27,11 +28,13 @@ class Testbed:
     loads: tuple[Spec, ...]
     #: Easyconfigs that benchenv wrote: the MPI and what lies between it and the library, built on that library.
     rebuilt: tuple[Path, ...] = ()
+    #: Whether only a build for `accel` uses the library.
+    needs_accel: bool = False
 
 
 class Testbeds:
-    def __init__(self, tree: Tree, catalog: Catalog) -> None:
-        self.tree, self.catalog = tree, catalog
+    def __init__(self, tree: Tree, catalog: Catalog, contributed: Sequence[Spec]) -> None:
+        self.tree, self.catalog, self.contributed = tree, catalog, contributed
 
     def of(self, node: TreeEntry) -> Testbed | None:
         """The testbed of an easyconfig, or None if no MPI benchmark would load it."""
@@ -39,7 +42,7 @@ class Testbeds:
             return self.named(self._toolchain(node))
         if user := next((each for each in self._toolchains if node.spec in self._loaded(each.spec)), None):
             return self.named(self._toolchain(user))
-        if node.moduleclass == "mpi":
+        if is_mpi(node, self.tree):
             return self._on_mpi(node)
         level = node.spec.toolchain or SYSTEM
         above = [each for each in self._toolchains if level in self.tree.hierarchy(_id(each))]
@@ -53,6 +56,9 @@ class Testbeds:
             accel, core = "cuda", ("GCCcore", toolchain.gcccore or "")
             versions = zip(_CUDA_LIBRARIES, (cuda.nccl, cuda.ucx_cuda, cuda.ucc_cuda), strict=True)
             loads += [Spec(name, version, f"-CUDA-{cuda.version}", core) for name, version in versions if version]
+        if toolchain.rocm and toolchain.version and accel == "rocm":
+            levels = self.tree.hierarchy((toolchain.name, toolchain.version))
+            loads += [Spec("RCCL", toolchain.rocm.rccl, "", level) for level in levels]
         return Testbed(toolchain, accel, tuple(loads))
 
     @cached_property
@@ -99,7 +105,7 @@ class Testbeds:
             return None
         # The suffix keeps this build apart from the one on the generation's usual libraries.
         changed = validated(replace(toolchain, **{accel: stack}, versionsuffix=f"-{spec.name}-{spec.version}"), library)
-        return Testbed(changed, accel, (*self.named(changed, accel).loads, spec))
+        return Testbed(changed, accel, (*self.named(changed, accel).loads, spec), needs_accel=True)
 
     def _cuda(self, toolchain: Toolchain, versions: dict[str, str]) -> Cuda | None:
         """A CUDA stack with these versions, and for the rest the newest that the tree has for the same CUDA."""
@@ -125,12 +131,16 @@ class Testbeds:
             return None
         compiler = self._loaded(Spec(*mpi.toolchain or SYSTEM))
         below = [spec for spec in self._loaded(mpi) if spec not in compiler]
-        old = next((spec for spec in below if spec.name == new.name and spec.toolchain == new.toolchain), None)
-        if old is None:
+        # The other new libraries of the contribution go into the same MPI, as they may be built on each other.
+        news = {each.name: each for each in (*self.contributed, new) if each not in below and each.name != mpi.name}
+        olds = [spec for spec in below if spec.name in news and spec.toolchain == news[spec.name].toolchain]
+        if new.name not in {spec.name for spec in olds}:
             return None
-        users = [spec for spec in below if spec != old and old in self._loaded(spec)]
-        renamed = {spec.name: spec._replace(suffix=f"{spec.suffix}-{new.name}-{new.version}") for spec in users}
-        paths = tuple(self._write_variant(spec, renamed | {new.name: new}) for spec in users)
+        news = {spec.name: news[spec.name] for spec in olds}
+        users = [spec for spec in below if spec not in olds and set(olds) & set(self._loaded(spec))]
+        suffix = "".join(f"-{each.name}-{each.version}" for each in news.values())
+        renamed = {spec.name: spec._replace(suffix=spec.suffix + suffix) for spec in users}
+        paths = tuple(self._write_variant(spec, renamed | news) for spec in users)
         return self._on_mpi(self.tree.read(paths[users.index(mpi)]), paths)
 
     def _write_variant(self, spec: Spec, replacements: dict[str, Spec]) -> Path:

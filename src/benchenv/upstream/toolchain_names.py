@@ -40,10 +40,16 @@ def mpi_of(toolchain: TreeEntry, tree: Tree) -> Spec | None:
     if spec.name == "NVHPC":
         return spec
     for part, _ in tree.walk(tree.needs(toolchain)):
-        if (found := tree.find(part)) and found.moduleclass == "mpi":
+        if (found := tree.find(part)) and is_mpi(found, tree):
             return part
     cray = [match for name in toolchain.external_modules if (match := _CRAY_MPI.fullmatch(name))]
     return Spec("cray-mpich", next((each[1] for each in cray if each[1]), "default")) if cray else None
+
+
+def is_mpi(node: TreeEntry, tree: Tree) -> bool:
+    """Whether an easyconfig is of an MPI library. OpenCoarrays has that module class too, but is built on one."""
+    below = (tree.find(spec) for spec, _ in tree.walk(tree.needs(node)))
+    return node.moduleclass == "mpi" and not any(each and each.moduleclass == "mpi" for each in below)
 
 
 def _with_mpi(node: TreeEntry, tree: Tree) -> str:

@@ -17,6 +17,11 @@ causes:
     meaning: A rule of the catalog says that this version of the suite does not build with the host's CUDA or ROCm.
     remedy: Choose another --version. `benchenv catalog list` shows them.
 
+  - name: mpi-not-provided
+    stage: build
+    meaning: The module of a contributed MPI has no mpicc of its own, so the benchmarks would test another MPI.
+    remedy: Make the easyconfig install mpicc, and put its folder on PATH.
+
   - name: source-missing
     stage: build
     meaning: A source archive is in no source folder and could not be downloaded.
