@@ -155,7 +155,7 @@ def test_a_part_of_the_cells_gets_only_its_own_dependencies(cli):
         (["a-1.eb", "b-1.eb"], "depend on each other"),
         (["MPICH-4.3.2-GCC-14.3.0", "--toolchain", "gompi/2025b"], "would not use MPICH-4.3.2"),
         (["NCCL-2.27.7-GCCcore-14.3.0-CUDA-12.9.1", "--accel", "none"], "only a build for cuda uses NCCL"),
-        (["OpenCoarrays-2.10.1-gompi-2022a.eb"], "no tests for OpenCoarrays"),
+        (["OpenCoarrays-2.10.2-gompi-2025b.eb"], "no tests for OpenCoarrays"),
     ],
 )
 def test_mistakes_are_named(cli, args, words):
