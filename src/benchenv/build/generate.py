@@ -1,6 +1,5 @@
 """Write recipes without building them."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -14,8 +13,8 @@ from benchenv.plan.cells import Selection, plan_cells
 from benchenv.plan.matrix import default_matrix
 from benchenv.recipes import render_recipe
 from benchenv.recipes.model import FOLDERS
-from benchenv.recipes.spack_environment import ENVIRONMENT_FILE, environment, spec_of
-from benchenv.recipes.spack_package import NAMESPACE, REPO
+from benchenv.recipes.spack_environment import ENVIRONMENT_FILE, matrix_environment
+from benchenv.recipes.spack_toolchain import departures
 from benchenv.recipes.tree import Files, easystack, files_of, outdated_files, stale_files, write_trees
 from benchenv.record.model import Excluded
 
@@ -56,15 +55,15 @@ def generate(
     )
     recipes = [render_recipe(cell) for cell in cells.cells if cell.manager == "easybuild"]
     for_spack = [cell for cell in cells.cells if cell.manager == "spack"]
-    packages = [render_recipe(cell) for cell in {cell.suite.name: cell for cell in for_spack}.values()]
+    packages = list({cell.suite.name: render_recipe(cell) for cell in for_spack}.values())
     trees: dict[Manager, Files] = {}
     # With a selection, the existing easystack and spack.yaml are extended. Without one, they are written anew.
     if recipes:
         trees["easybuild"] = {**files_of(recipes), **easystack(recipes, extending=out if selection else None)}
     if packages:
-        external = {each.package for each in config.site.spack_externals}
-        specs = _earlier_specs(out if selection else None) | {spec_of(cell, (), external): None for cell in for_spack}
-        text = environment(specs, f"$env/{REPO}", config.site.spack_externals)
+        file = out / FOLDERS["spack"] / ENVIRONMENT_FILE
+        earlier = read_text(file, 2**24) if selection and file.is_file() else ""
+        text = matrix_environment(for_spack, config.site.spack_externals, earlier)
         trees["spack"] = {**files_of(packages), PurePosixPath(ENVIRONMENT_FILE): text.encode()}
     stale = () if selection else tuple(path for name, files in trees.items() for path in stale_files(files, out, name))
     changed = tuple(path for name, files in trees.items() for path in outdated_files(files, out, name))
@@ -75,15 +74,11 @@ def generate(
     named = [each for each in cells.excluded if config.matrix or each.unmet]
     excluded = {(each.cell.removesuffix("-spack"), each.reason): each for each in reversed(named)}
     notes = dict.fromkeys(f"{cell.name.removesuffix('-spack')}: {note}" for cell in cells.cells for note in cell.notes)
+    external = {each.package for each in config.site.spack_externals}
+    notes |= dict.fromkeys(note for cell in for_spack for note in departures(cell, external))
     spack_files = [
         *(recipe.location(out) for recipe in packages),
         *(out / FOLDERS["spack"] / ENVIRONMENT_FILE for _ in packages[:1]),
     ]
     locations = tuple(recipe.location(out) for recipe in recipes)
     return Generated(locations, changed, stale, tuple(reversed(excluded.values())), tuple(notes), tuple(spack_files))
-
-
-def _earlier_specs(out: Path | None) -> dict[str, None]:
-    file = out / FOLDERS["spack"] / ENVIRONMENT_FILE if out else None
-    text = read_text(file, 2**24) if file and file.is_file() else ""
-    return dict.fromkeys(re.findall(rf"(?m)^  - ({NAMESPACE}\..*)$", text))

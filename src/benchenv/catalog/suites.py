@@ -67,6 +67,8 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     patch: Patch | None = None
     warning: bool = False
     cflags: _Flag | None = None
+    #: Whether only OSU's NCCL and RCCL programs are affected, so that Spack can build the rest with `~xccl`.
+    ccl_only: bool = False
 
     @property
     def excludes(self) -> bool:

@@ -1,13 +1,17 @@
 """Cells as Spack specs, and a `spack.yaml` that holds them."""
 
+import json
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import yaml
 
+from benchenv.base.groups import grouped
 from benchenv.catalog.cell import Cell
 from benchenv.config import External
-from benchenv.recipes.spack_package import NAMESPACE, package_name
+from benchenv.recipes.spack_package import NAMESPACE, REPO, package_name
+from benchenv.recipes.spack_toolchain import Wanted, compiler_of, departures, nccl_of, wanted
 
 ENVIRONMENT_FILE = "spack.yaml"
 
@@ -20,7 +24,10 @@ MPIS = {
     "impi": "intel-oneapi-mpi",
     "mvapich2": "mvapich2",
     "mvapich": "mvapich",
+    "nvhpc": "nvhpc",
 }
+# These come as binaries, so Spack has no variant that makes them GPU-aware.
+_PREBUILT_MPIS = ("intel-oneapi-mpi", "nvhpc")
 
 
 def spack_archs(archs: Iterable[str]) -> list[str]:
@@ -39,33 +46,88 @@ def spec_of(cell: Cell, archs: Sequence[str] = (), external: Collection[str] = (
         gpu = f"+{cell.accel} {GPU_NAMES[cell.accel][0]}={listed}"
     off = "".join(f"~{accel}" for accel in suite.accels if accel not in ("none", cell.accel))
     words = [f"{NAMESPACE}.{package_name(suite)}@={cell.version}", off, "+mpi" if suite.dialect == "nccl" else "", gpu]
-    if toolchain.rocm:
-        words.append(f"%c,cxx=llvm-amdgpu@{toolchain.rocm.version}")
-    elif toolchain.mpi and toolchain.mpi.name == "impi":
-        words.append("%c,cxx=intel-oneapi-compilers")
-    elif toolchain.gcccore:
-        words.append(f"%c,cxx=gcc@{toolchain.gcccore}")
+    if compiler := compiler_of(cell, external):
+        words.append(f"%c,cxx={compiler.spec}")
     if toolchain.mpi:
         name = MPIS.get(toolchain.mpi.name.lower(), toolchain.mpi.name.lower())
-        # nccl-tests and rccl-tests never give MPI a device buffer. Open MPI's +rocm needs dependencies, which an
-        # external cannot have.
-        words += [f"^{name}@{toolchain.mpi.version}", gpu if suite.dialect != "nccl" and name not in external else ""]
+        mpi = wanted(name, toolchain.mpi.version, external).spec
+        words.append(f"^mpi={mpi} +mpi" if name == "nvhpc" else f"^{mpi}")
+        # Open MPI's +rocm needs dependencies, which an external cannot have.
+        words.append(gpu if needs_gpu_aware_mpi(cell) and name not in (*external, *_PREBUILT_MPIS) else "")
     if toolkit := toolchain.toolkit(cell.accel):
         _, package, library = GPU_NAMES[cell.accel]
         # Spack numbers RCCL by ROCm's release.
-        words += [f"^{package}@{toolkit}", f"^{library}@{toolchain.ccl('cuda') if cell.accel == 'cuda' else toolkit}"]
+        nccl = nccl_of(cell, external)
+        words += [f"^{package}@{toolkit}", f"^{nccl.spec}" if nccl else f"^{library}@{toolkit}"]
     return " ".join(filter(None, words))
 
 
-def environment(specs: Iterable[str], repo: str, externals: Sequence[External], **sections: Mapping[str, Any]) -> str:
+def needs_gpu_aware_mpi(cell: Cell) -> bool:
+    """nccl-tests and rccl-tests never give MPI a device buffer, and a toolchain may say that its MPI takes none."""
+    return cell.suite.dialect != "nccl" and cell.toolchain.is_gpu_aware(cell.accel)
+
+
+def compiler_groups(compiler: Wanted, specs: Sequence[str]) -> list[dict[str, Any]]:
+    """Two groups of an environment: a compiler, and the specs that need it. Groups came with Spack 1.2.
+
+    Spack uses only a compiler that is concrete already, so one that it has to build must be solved first.
+    """
+    name, preferred = compiler.label + compiler.variants, preference(compiler)
+    # Spack deprecates most releases of GCC that EasyBuild's generations have.
+    settings = {"config": {"deprecated": True}, "concretizer": {"reuse": True}, **preferred}
+    return [
+        {"group": name, "explicit": False, "specs": [compiler.spec + compiler.variants], "override": settings},
+        {"group": f"with {name}", "needs": [name], "specs": list(specs)} | ({"override": preferred} if preferred else {}),
+    ]
+
+
+def preference(compiler: Wanted | None) -> dict[str, Any]:
+    """The configuration that steers Spack to the toolchain's version of a compiler whose spec names none."""
+    if compiler and compiler.loose and compiler.version:
+        return {"packages": {compiler.name: {"prefer": [compiler.versions]}}}
+    return {}
+
+
+def matrix_environment(cells: Sequence[Cell], externals: Sequence[External], earlier: str = "") -> str:
+    """The `spack.yaml` that lies beside the packages. It keeps the specs and notes of an `earlier` one."""
+    external = {each.package for each in externals}
+    by_compiler = grouped((compiler_of(cell, external), spec_of(cell, (), external)) for cell in cells)
+    kept = _entries(earlier)
+    groups = {each["group"]: each for each in kept if isinstance(each, dict)}
+    plain = [each for each in kept if isinstance(each, str)]
+    for compiler, specs in by_compiler.items():
+        if compiler is None or compiler.name in external:
+            plain += specs
+            continue
+        plain = [spec for spec in plain if spec not in specs]
+        for group in compiler_groups(compiler, specs):
+            before = groups.get(group["group"], {}).get("specs", [])
+            groups[group["group"]] = group | {"specs": list(dict.fromkeys([*before, *group["specs"]]))}
+    notes = re.findall(r"(?m)^# Note: (.*)", earlier) + [note for cell in cells for note in departures(cell, external)]
+    head = "".join(f"# Note: {note}\n" for note in dict.fromkeys(notes))
+    return head + environment([*dict.fromkeys(plain), *groups.values()], f"$env/{REPO}", externals)
+
+
+def _entries(text: str) -> list[Any]:
+    """The specs and groups of a `spack.yaml` that benchenv wrote. A damaged one has none."""
+    try:
+        entries = yaml.safe_load(text)["spack"]["specs"]
+        return [each for each in entries if isinstance(each, str) or ("group" in each and "specs" in each)]
+    except (yaml.YAMLError, KeyError, TypeError):
+        return []
+
+
+def environment(
+    specs: Iterable[str | dict[str, Any]], repo: str, externals: Sequence[External], **sections: Mapping[str, Any]
+) -> str:
     """The text of a `spack.yaml`. `repo` is the folder of benchenv's packages. `sections` are more Spack config."""
     packages: dict[str, Any] = dict(sections.pop("packages", {}))
     for each in externals:
         entry: dict[str, Any] = {"spec": each.spec, "prefix": str(each.prefix)}
         entry |= {"extra_attributes": {"compilers": dict(each.compilers)}} if each.compilers else {}
         # The doubled colon overrides the externals that other configuration files give for this package.
-        packages.setdefault(each.package, {}).setdefault("externals:", []).append(entry)
-        packages[each.package]["buildable"] = False
+        own = packages.get(each.package, {})
+        packages[each.package] = own | {"externals:": [*own.get("externals:", []), entry], "buildable": False}
     content = {
         "specs": list(specs),
         # With unify, a CUDA and a ROCm cell would become one build. Only dependencies are reused, because a reused root
@@ -82,5 +144,6 @@ def environment(specs: Iterable[str], repo: str, externals: Sequence[External], 
 
 
 def as_yaml(content: Mapping[str, Any]) -> str:
-    text = yaml.safe_dump(dict(content), sort_keys=False, width=10_000)
+    # The copy through JSON keeps YAML from writing anchors for values that occur twice.
+    text = yaml.safe_dump(json.loads(json.dumps(content)), sort_keys=False, width=10_000)
     return text.replace("'externals:':", "externals::").replace("'mirrors:':", "mirrors::")

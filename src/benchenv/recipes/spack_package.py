@@ -1,10 +1,11 @@
-"""Render a suite as a Spack package. One file serves all its cells."""
+"""Render a suite as a Spack package, which extends the builtin one. One file serves all its cells."""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from packaging.version import Version
 
@@ -37,15 +38,17 @@ def package_path(suite: Suite) -> PurePosixPath:
 
 def render_package(cell: Cell) -> Recipe:
     suite = cell.suite
+    checksum = _checksums(suite)[cell.version] if suite.bundled else suite.checksum(cell.version)
     files = package_files(suite)
     text = files.pop(package_path(suite)).decode()
-    return Recipe(cell, package_path(suite), text, _checksums(suite)[cell.version], others=files)
+    return Recipe(cell, package_path(suite), text, checksum, others=files)
 
 
 def package_files(suite: Suite) -> dict[PurePosixPath, bytes]:
     """The files of a Spack repository with this suite: package.py, repo.yaml and any bundled source archive."""
     path = package_path(suite)
-    files = {path: _text(suite).encode(), REPO / "repo.yaml": _REPO_FILE.encode()}
+    text = _template(f"{suite.name}.py.j2")(**_facts(suite))
+    files = {path: text.encode(), REPO / "repo.yaml": _REPO_FILE.encode()}
     if suite.bundled:
         top = f"{package_name(suite)}-{suite.default_version}"
         files[path.with_name(f"{top}.tar")] = canary_archive(top)
@@ -60,31 +63,71 @@ def _checksums(suite: Suite) -> dict[str, str]:
     return {version: suite.checksum(version) for version in sorted(known, key=Version, reverse=True)}
 
 
-def _text(suite: Suite) -> str:
-    checksums = _checksums(suite)
-    newest = next(iter(checksums))
-    # Spack can work out a URL that differs from the package's own only in its version.
-    own_urls = (
-        {}
-        if suite.bundled
-        else {v: suite.archive_url(v) for v, each in suite.releases.items() if each.url or each.commit}
-    )
-    usual = next((version for version in checksums if version not in own_urls), newest)
-    versions = list(checksums)
-    options = grouped((release.cmake_options, version) for version, release in suite.releases.items() if release.sha256)
-    return _template(f"{suite.name}.py.j2")(
-        suite=suite,
-        checksums=checksums,
-        url="" if suite.bundled else suite.archive_url(usual),
-        own_urls=own_urls,
-        conflicts=[(spec, rule.reason) for rule in suite.rules if rule.stops("spack") for spec in _specs(suite, rule)],
-        cflags=[
-            (spec, rule) for rule in suite.rules if rule.patch and rule.patch.cflags for spec in _specs(suite, rule)
-        ],
-        programs=_programs(suite, versions, smoke_only=suite.dialect == "osu"),
-        folders=sorted({family.folder for family in suite.families}),
-        cmake_options={_versions(listed, versions): names for names, listed in options.items()},
-    )
+def package_part(suite: Suite, part: str) -> str:
+    """One piece of the package's class body: a file of templates/spack/parts, which the builtin package can take too."""
+    return _template(f"parts/{part}.j2")(**_facts(suite))
+
+
+def class_name(suite: Suite) -> str:
+    return package_name(suite).title().replace("-", "")
+
+
+def version_directives(suite: Suite) -> dict[str, str]:
+    """The `version()` call of each version that has a checksum, newest first."""
+    directives = {}
+    for version, checksum in _checksums(suite).items():
+        words = [_string(version), f"sha256={_string(checksum)}"]
+        words += [f"url={_string(suite.archive_url(version))}"] if _has_own_url(suite, version) else []
+        directives[version] = _call(words, "version", 4)
+    return directives
+
+
+def conflict_directives(suite: Suite) -> dict[str, str]:
+    """The `conflicts()` calls of the rules that Spack cannot mend, by the spec that each refuses."""
+    return {
+        spec: _call([_string(spec), _message(rule.reason)], "conflicts", 4)
+        for rule in suite.rules
+        if rule.stops("spack")
+        for spec in _specs(suite, rule)
+    }
+
+
+def c_flags(suite: Suite) -> list[tuple[str, str]]:
+    """Each spec that a C flag mends, with the flag."""
+    return [(spec, flag) for rule in suite.rules if (flag := rule.c_flag("spack")) for spec in _specs(suite, rule)]
+
+
+def _has_own_url(suite: Suite, version: str) -> bool:
+    """Spack can work out a URL only if it differs from the package's own in nothing but the version."""
+    release = suite.releases.get(version)
+    return bool(release and (release.url or release.commit))
+
+
+def _facts(suite: Suite) -> dict[str, Any]:
+    versions = list(_checksums(suite))
+    releases = {version: suite.releases[version] for version in versions if not suite.bundled}
+    usual = min(releases, key=lambda version: _has_own_url(suite, version), default=None)
+    options = grouped((release.cmake_options, version) for version, release in releases.items())
+    folders = grouped((release.start_dir, version) for version, release in releases.items() if release.start_dir)
+    return {
+        "suite": suite,
+        "class_name": class_name(suite),
+        "url": suite.archive_url(usual) if usual else "",
+        "versions": version_directives(suite),
+        "all_versions": _exactly(versions),
+        "conflicts": conflict_directives(suite),
+        "cflags": c_flags(suite),
+        "xccl": _xccl(suite),
+        "programs": _programs(suite, versions, smoke_only=suite.dialect == "osu"),
+        "folders": sorted({family.folder for family in suite.families}),
+        "cmake_options": {_exactly(listed): names for names, listed in options.items()},
+        "start_dirs": {folder: _exactly(listed) for folder, listed in folders.items()},
+    }
+
+
+def _xccl(suite: Suite) -> str:
+    """The variant that turns on OSU's NCCL and RCCL programs. The other suites always have theirs."""
+    return " +xccl" if suite.dialect == "osu" else ""
 
 
 def _programs(suite: Suite, versions: list[str], smoke_only: bool) -> dict[str, list[str]]:
@@ -93,24 +136,25 @@ def _programs(suite: Suite, versions: list[str], smoke_only: bool) -> dict[str, 
     for family in (each for each in suite.families if not each.optional):
         paths = [f"{family.folder}/{name}" for name in family.names if name in suite.smoke or not smoke_only]
         listed = [version for version in versions if within(version, family.versions)]
-        accels = [""] if set(suite.accels) <= set(family.accels) else [f"+{accel}" for accel in family.accels]
+        xccl = _xccl(suite) if family.gpu_per_rank else ""
+        accels = [""] if set(suite.accels) <= set(family.accels) else [f"+{accel}{xccl}" for accel in family.accels]
         for accel in accels if paths and listed else ():
-            by_condition.setdefault(f"{_versions(listed, versions)} {accel}".strip(), []).extend(paths)
+            by_condition.setdefault(f"{_versions(family.versions, listed)} {accel}".strip(), []).extend(paths)
     return {condition: sorted(paths) for condition, paths in by_condition.items()}
 
 
-def _versions(listed: list[str], known: list[str]) -> str:
-    """The Spack version constraint that selects `listed`. `known` are all the package's versions, newest first."""
-    places = sorted(known.index(version) for version in listed)
-    if len(places) == len(known):
+def _exactly(versions: Iterable[str]) -> str:
+    return "@" + ",".join(f"={version}" for version in sorted(versions, key=Version))
+
+
+def _versions(bounds: str, listed: list[str]) -> str:
+    """The Spack constraint for a range of a suite's versions, of which the catalog has `listed`.
+
+    A range covers builtin's other versions too. Only `>=` and `<` give one: in Spack, `:7.5` includes 7.5.1.
+    """
+    if not bounds:
         return ""
-    if len(places) == 1 or places != list(range(places[0], places[-1] + 1)):
-        return "@" + ",".join(f"={known[place]}" for place in reversed(places))
-    low, high = known[places[-1]], known[places[0]]
-    # In Spack, the range :7.5 includes 7.5.1. List the versions if the range would include too many.
-    if any(each.startswith((f"{high}.", f"{high}-")) for each in known[: places[0]]):
-        return "@" + ",".join(f"={known[place]}" for place in reversed(places))
-    return f"@{low if places[-1] < len(known) - 1 else ''}:{high if places[0] else ''}"
+    return f"@{spack_range(bounds)}" if set(re.findall(r"[<>=!]+", bounds)) <= {">=", "<"} else _exactly(listed)
 
 
 def _specs(suite: Suite, rule: Rule) -> Iterator[str]:
@@ -118,14 +162,15 @@ def _specs(suite: Suite, rule: Rule) -> Iterator[str]:
 
     A rule about RCCL's version gives none, because Spack numbers RCCL by ROCm's release.
     """
-    versions = list(_checksums(suite))
-    listed = [version for version in versions if within(version, rule.versions)]
+    listed = [version for version in _checksums(suite) if within(version, rule.versions)]
     general = len(rule.accels) == 3 and not (rule.toolkits or rule.ccls)
     for accel in (None,) if general else (each for each in rule.accels if each in suite.accels):
         toolkit, ccl = _TOOLKITS.get(accel, ("", "")) if accel else ("", "")
         if not listed or (rule.toolkits and not toolkit) or (rule.ccls and not ccl):
             continue
-        words = [_versions(listed, versions), "" if accel is None else f"+{accel}" if toolkit else "~cuda~rocm"]
+        words = [_versions(rule.versions, listed)]
+        if accel and len(suite.accels) > 1:
+            words.append(f"+{accel}{_xccl(suite) if rule.ccl_only else ''}" if toolkit else "~cuda~rocm")
         words += [f"%gcc@{spack_range(rule.gccs)}"] if rule.gccs else []
         words += [
             f"^{name}@{spack_range(bounds)}" for name, bounds in ((toolkit, rule.toolkits), (ccl, rule.ccls)) if bounds

@@ -2,15 +2,13 @@
 #
 # SPDX-License-Identifier: (Apache-2.0 OR MIT)
 
-import os
-
 from spack_repo.builtin.build_systems.cuda import CudaPackage
-from spack_repo.builtin.build_systems.makefile import MakefilePackage
+from spack_repo.builtin.packages.nccl_tests.package import NcclTests as Builtin
 
 from spack.package import *
 
 
-class NcclTests(MakefilePackage, CudaPackage):
+class NcclTests(Builtin):
     """Tests of the performance and the correctness of NCCL operations."""
 
     homepage = "https://github.com/NVIDIA/nccl-tests"
@@ -23,25 +21,17 @@ class NcclTests(MakefilePackage, CudaPackage):
     version("2.16.3", sha256="ec373552e216c0df03414718bd588585a1719971b20a5939a2f9488c8ce767eb")
     version("2.13.6", sha256="52b472a58a4918d3221a9b8c4bd9335382643d7e241983918b64692d685cc3d1")
 
-    variant("cuda", default=True, description="Build with CUDA, which is required")
-    variant("mpi", default=True, description="Run across processes and nodes with MPI")
-
     depends_on("c", type="build")
-    depends_on("cxx", type="build")
-    depends_on("mpi", when="+mpi")
-
-    depends_on("nccl", when="+cuda")
     for _arch in CudaPackage.cuda_arch_values:
         depends_on(f"nccl cuda_arch={_arch}", when=f"+cuda cuda_arch={_arch}")
 
-    conflicts("~cuda", msg="nccl-tests needs CUDA")
-    conflicts("cuda_arch=none", when="+cuda", msg="set cuda_arch to that of your GPUs")
-    conflicts(
-        "@:2.16.3 +cuda ^cuda@13:", msg="CUDA 13 needs C++17, which nccl-tests uses from 2.17.0"
-    )
+    conflicts("@:2.16 ^cuda@13:", msg="CUDA 13 needs C++17, which nccl-tests uses from 2.17.0")
 
     @property
     def sanity_check_is_file(self):
+        known = ["2.19.6", "2.18.5", "2.17.10", "2.17.6", "2.16.3", "2.13.6"]
+        if str(self.version) not in known:
+            return super().sanity_check_is_file
         files = [
             "bin/all_gather_perf",
             "bin/all_reduce_perf",
@@ -54,19 +44,21 @@ class NcclTests(MakefilePackage, CudaPackage):
             "bin/scatter_perf",
             "bin/sendrecv_perf",
         ]
-        if self.spec.satisfies("@=2.19.6"):
+        if self.spec.satisfies("@2.19:"):
             files += ["bin/alltoallv_perf"]
         return files
 
     @property
     def build_targets(self):
         spec = self.spec
-        gencode = " ".join(self.cuda_flags(spec.variants["cuda_arch"].value))
         targets = [f"CUDA_HOME={spec['cuda'].prefix}", f"NCCL_HOME={spec['nccl'].prefix}"]
         if spec.satisfies("+mpi"):
             # As nvcc's host compiler, the wrapper finds an MPI that is not under lib and include.
             targets += ["MPI=1", f"MPI_HOME={spec['mpi'].prefix}", f"CXX={spec['mpi'].mpicxx}"]
-        return targets + [f"NVCC_GENCODE={gencode}"]
+        if not spec.satisfies("cuda_arch=none"):
+            gencode = " ".join(self.cuda_flags(spec.variants["cuda_arch"].value))
+            targets.append(f"NVCC_GENCODE={gencode}")
+        return [each for each in super().build_targets if each not in targets] + targets
 
     def install(self, spec, prefix):
         mkdirp(prefix.bin)
@@ -74,8 +66,8 @@ class NcclTests(MakefilePackage, CudaPackage):
 
     def _launch(self, ranks, program, *args):
         """Run an installed program as an MPI job, and return what it prints."""
-        folders = [self.spec["mpi"].prefix.bin] + os.environ["PATH"].split(os.pathsep)
-        mpiexec = which("mpiexec", "mpirun", path=folders, required=True)
+        mpiexec = which("mpiexec", "mpirun", path=self.spec["mpi"].prefix.bin)
+        mpiexec = mpiexec or which("mpiexec", "mpirun", required=True)
         # Tests run in a cleaned environment, often as root in a container with few cores.
         mpiexec.add_default_env("OMPI_ALLOW_RUN_AS_ROOT", "1")
         mpiexec.add_default_env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")

@@ -4,14 +4,14 @@
 
 import os
 
-from spack_repo.builtin.build_systems.autotools import AutotoolsPackage
 from spack_repo.builtin.build_systems.cuda import CudaPackage
 from spack_repo.builtin.build_systems.rocm import ROCmPackage
+from spack_repo.builtin.packages.osu_micro_benchmarks.package import OsuMicroBenchmarks as Builtin
 
 from spack.package import *
 
 
-class OsuMicroBenchmarks(AutotoolsPackage, CudaPackage, ROCmPackage):
+class OsuMicroBenchmarks(Builtin):
     """OSU Micro-Benchmarks"""
 
     homepage = "https://mvapich.cse.ohio-state.edu/benchmarks/"
@@ -27,25 +27,28 @@ class OsuMicroBenchmarks(AutotoolsPackage, CudaPackage, ROCmPackage):
     version("6.2", sha256="bb9dbc87dcf8ec6785977a61f6fceee8febf1a682488eaab4c58cf50e4fa985f")
     version("5.9", sha256="d619740a1c2cc7c02a9763931546b320d0fa4093c415ff3873c2958e121c0609")
 
-    depends_on("c", type="build")
-    depends_on("cxx", type="build")
-    depends_on("mpi")
+    # Older releases of the builtin package lack this variant.
+    variant("xccl", default=True, when="+cuda", description="Build the NCCL benchmarks")
+    variant("xccl", default=True, when="+rocm", description="Build the RCCL benchmarks")
 
-    depends_on("nccl", when="+cuda")
+    depends_on("nccl", when="+cuda +xccl")
     for _arch in CudaPackage.cuda_arch_values:
-        depends_on(f"nccl cuda_arch={_arch}", when=f"+cuda cuda_arch={_arch}")
-    depends_on("rccl", when="+rocm")
+        depends_on(f"nccl cuda_arch={_arch}", when=f"+cuda +xccl cuda_arch={_arch}")
+    depends_on("rccl", when="+rocm +xccl")
     for _arch in ROCmPackage.amdgpu_targets:
-        depends_on(f"rccl amdgpu_target={_arch}", when=f"+rocm amdgpu_target={_arch}")
+        depends_on(f"rccl amdgpu_target={_arch}", when=f"+rocm +xccl amdgpu_target={_arch}")
 
-    conflicts("+cuda +rocm", msg="a build is for CUDA or for ROCm, not for both")
-    conflicts("cuda_arch=none", when="+cuda", msg="set cuda_arch to that of your GPUs")
+    conflicts("+cuda +rocm +xccl", msg="a build is for NCCL or for RCCL, not for both")
+
     conflicts("@:7.5.1 +cuda ^cuda@13:", msg="OSU builds with CUDA 13 only from 7.5.2")
-    conflicts("@=7.1-1 +cuda", msg="three NCCL benchmarks of OSU 7.1 do not compile")
-    conflicts("@:7.2 +rocm", msg="OSU has RCCL benchmarks only from 7.3")
+    conflicts("@7.1:7.1 +cuda +xccl", msg="three NCCL benchmarks of OSU 7.1 do not compile")
+    conflicts("@:7.2 +rocm +xccl", msg="OSU has RCCL benchmarks only from 7.3")
 
     @property
     def sanity_check_is_file(self):
+        known = ["7.5.2", "7.5.1", "7.5", "7.4", "7.3", "7.2", "7.1-1", "6.2", "5.9"]
+        if str(self.version) not in known:
+            return super().sanity_check_is_file
         files = [
             "libexec/osu-micro-benchmarks/mpi/collective/osu_allreduce",
             "libexec/osu-micro-benchmarks/mpi/collective/osu_alltoall",
@@ -58,54 +61,56 @@ class OsuMicroBenchmarks(AutotoolsPackage, CudaPackage, ROCmPackage):
             "libexec/osu-micro-benchmarks/mpi/pt2pt/osu_mbw_mr",
             "libexec/osu-micro-benchmarks/mpi/startup/osu_hello",
         ]
-        if self.spec.satisfies("@:7.2 +cuda"):
+        if self.spec.satisfies("@:7.2 +cuda +xccl"):
             files += ["libexec/osu-micro-benchmarks/nccl/pt2pt/osu_nccl_latency"]
-        if self.spec.satisfies("@=5.9 +cuda"):
+        if self.spec.satisfies("@:5 +cuda +xccl"):
             files += ["libexec/osu-micro-benchmarks/nccl/collective/osu_nccl_allreduce"]
-        if self.spec.satisfies("@6.2:7.1-1 +cuda"):
+        if self.spec.satisfies("@6:7.1 +cuda +xccl"):
             files += ["libexec/osu-micro-benchmarks/c/nccl/collective/osu_nccl_allreduce"]
-        if self.spec.satisfies("@=7.2 +cuda"):
+        if self.spec.satisfies("@7.2:7.2 +cuda +xccl"):
             files += ["libexec/osu-micro-benchmarks/nccl/collective/osu_nccl_allreduce"]
-        if self.spec.satisfies("@7.3: +cuda"):
+        if self.spec.satisfies("@7.3: +cuda +xccl"):
             files += [
                 "libexec/osu-micro-benchmarks/xccl/collective/osu_xccl_allreduce",
                 "libexec/osu-micro-benchmarks/xccl/pt2pt/osu_xccl_latency",
             ]
-        if self.spec.satisfies("@7.3: +rocm"):
+        if self.spec.satisfies("@7.3: +rocm +xccl"):
             files += [
                 "libexec/osu-micro-benchmarks/xccl/collective/osu_xccl_allreduce",
                 "libexec/osu-micro-benchmarks/xccl/pt2pt/osu_xccl_latency",
             ]
         return files
 
-    def configure_args(self):
-        spec = self.spec
-        args = [f"CC={spec['mpi'].mpicc}", f"CXX={spec['mpi'].mpicxx}"]
-        if spec.satisfies("+cuda"):
-            gencode = " ".join(self.cuda_flags(spec.variants["cuda_arch"].value))
-            args += ["--enable-cuda", f"--with-cuda={spec['cuda'].prefix}", f"NVCCFLAGS={gencode}"]
-            args += ["--enable-ncclomb", f"--with-nccl={spec['nccl'].prefix}"]
-        if spec.satisfies("+rocm"):
-            # --with-rocm alone builds a host-only OSU.
-            args += ["--enable-rocm", f"--with-rocm={spec['hip'].prefix}"]
-            args += ["--enable-rcclomb", f"--with-rccl={spec['rccl'].prefix}"]
-            # configure looks for rccl.h, which RCCL installs in a subdirectory.
-            args.append(f"CPPFLAGS=-I{spec['rccl'].prefix.include.rccl}")
-        return args
-
     def flag_handler(self, name, flags):
+        if name == "cflags" and self.spec.satisfies("@=7.3 +cuda"):
+            flags.append("-fcommon")
+        if name == "cflags" and self.spec.satisfies("@=7.3 +rocm"):
+            flags.append("-fcommon")
         if name == "cflags" and self.spec.satisfies("@=7.5.2 +cuda %gcc@15:"):
             flags.append("-std=gnu17")
         if name == "cflags" and self.spec.satisfies("@=7.5.2 +rocm %gcc@15:"):
             flags.append("-std=gnu17")
+        if name == "cflags" and self.spec.satisfies("@7.3:7.5.1 +cuda %gcc@15:"):
+            flags.append("-std=gnu17")
+        if name == "cflags" and self.spec.satisfies("@7.3:7.5.1 +rocm %gcc@15:"):
+            flags.append("-std=gnu17")
         return (flags, None, None)
 
-    def setup_build_environment(self, env):
-        if self.spec.satisfies("+cuda"):
-            # It links to the driver's library, which a build host may lack.
-            env.prepend_path("LIBRARY_PATH", self.spec["cuda"].prefix.lib64.stubs)
+    def configure_args(self):
+        spec, args = self.spec, []
+        if spec.satisfies("+cuda +xccl"):
+            args += ["--enable-ncclomb", f"--with-nccl={spec['nccl'].prefix}"]
+        if spec.satisfies("+rocm ~cuda"):
+            # --with-rocm alone builds a host-only OSU.
+            args += ["--enable-rocm", f"--with-rocm={spec['hip'].prefix}"]
+        if spec.satisfies("+rocm +xccl"):
+            args += ["--enable-rcclomb", f"--with-rccl={spec['rccl'].prefix}"]
+            # configure looks for rccl.h, which RCCL installs in a subdirectory.
+            args.append(f"CPPFLAGS=-I{spec['rccl'].prefix.include.rccl}")
+        return [each for each in super().configure_args() if each not in args] + args
 
     def setup_run_environment(self, env):
+        super().setup_run_environment(env)
         folders = [
             "libexec/osu-micro-benchmarks/c/nccl/collective",
             "libexec/osu-micro-benchmarks/mpi/collective",
@@ -125,8 +130,8 @@ class OsuMicroBenchmarks(AutotoolsPackage, CudaPackage, ROCmPackage):
 
     def _launch(self, ranks, program, *args):
         """Run an installed program as an MPI job, and return what it prints."""
-        folders = [self.spec["mpi"].prefix.bin] + os.environ["PATH"].split(os.pathsep)
-        mpiexec = which("mpiexec", "mpirun", path=folders, required=True)
+        mpiexec = which("mpiexec", "mpirun", path=self.spec["mpi"].prefix.bin)
+        mpiexec = mpiexec or which("mpiexec", "mpirun", required=True)
         # Tests run in a cleaned environment, often as root in a container with few cores.
         mpiexec.add_default_env("OMPI_ALLOW_RUN_AS_ROOT", "1")
         mpiexec.add_default_env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
@@ -137,12 +142,15 @@ class OsuMicroBenchmarks(AutotoolsPackage, CudaPackage, ROCmPackage):
 
     def _check_table(self, program, *args):
         """OSU prints no footer, so the last size must be there. It must not ignore GPU buffers."""
+        if self.spec.satisfies("@:5.8"):
+            raise SkipTest("the test needs the -c option of OSU 5.9 or later")
         program = f"libexec/osu-micro-benchmarks/mpi/{program}"
         expected = [r"\n1024\s+\d\S*\s+Pass"]
-        for variant, title in (("cuda", "MPI-CUDA"), ("rocm", "MPI-ROCM")):
-            if self.spec.satisfies(f"+{variant}"):
-                args = ("-d", variant) + args
+        for accel, title in (("cuda", "MPI-CUDA"), ("rocm", "MPI-ROCM")):
+            if self.spec.satisfies(f"+{accel}"):
+                args = ("-d", accel) + args
                 expected.append(title)
+                break
         check_outputs(expected, self._launch(2, program, "-m", "4:1024", "-i", "5", "-c", *args))
 
     def test_latency(self):
@@ -152,4 +160,6 @@ class OsuMicroBenchmarks(AutotoolsPackage, CudaPackage, ROCmPackage):
 
     def test_allreduce(self):
         """check all-reduces of two ranks"""
-        self._check_table("collective/osu_allreduce")
+        # 7.4 sums chars, which fails its own check with Open MPI's AVX operations.
+        datatype = ("-T", "mpi_int") if self.spec.satisfies("@7.4") else ()
+        self._check_table("collective/osu_allreduce", *datatype)

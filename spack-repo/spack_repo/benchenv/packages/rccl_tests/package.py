@@ -2,15 +2,13 @@
 #
 # SPDX-License-Identifier: (Apache-2.0 OR MIT)
 
-import os
-
-from spack_repo.builtin.build_systems.cmake import CMakePackage
 from spack_repo.builtin.build_systems.rocm import ROCmPackage
+from spack_repo.builtin.packages.rccl_tests.package import RcclTests as Builtin
 
 from spack.package import *
 
 
-class RcclTests(CMakePackage, ROCmPackage):
+class RcclTests(Builtin):
     """Tests of the performance and the correctness of RCCL operations."""
 
     homepage = "https://github.com/ROCm/rccl-tests"
@@ -22,29 +20,37 @@ class RcclTests(CMakePackage, ROCmPackage):
         url="https://github.com/ROCm/rccl-tests/archive/ae3e6357cb3514d5649b3b5dfaa80cb2d2af3532.tar.gz",
     )
 
+    # Not inherited from ROCmPackage, which would refuse builtin's specs: they name no target.
     variant("rocm", default=True, description="Build with ROCm, which is required")
-    variant("mpi", default=True, description="Run across processes and nodes with MPI")
+    variant(
+        "amdgpu_target",
+        description="GPUs to compile for; with none, all the default ones",
+        values=any_combination_of(*ROCmPackage.amdgpu_targets),
+        sticky=True,
+    )
 
-    depends_on("c", type="build")
-    depends_on("cxx", type="build")
-    depends_on("cmake@3.16:", type="build")
-    depends_on("hipify-clang", type="build")
-    # Without it the build would clone its own.
-    depends_on("rocm-cmake", type="build")
-    depends_on("mpi", when="+mpi")
-
-    depends_on("rccl", when="+rocm")
+    depends_on("hip +rocm")
     for _arch in ROCmPackage.amdgpu_targets:
-        depends_on(f"rccl amdgpu_target={_arch}", when=f"+rocm amdgpu_target={_arch}")
+        depends_on(f"rccl amdgpu_target={_arch}", when=f"amdgpu_target={_arch}")
+    with when("@=2024.09"):
+        depends_on("c", type="build")
+        depends_on("cmake@3.16:", type="build")
+        depends_on("hipify-clang", type="build")
+        # Without it the build would clone its own.
+        depends_on("rocm-cmake", type="build")
 
     conflicts("~rocm", msg="rccl-tests needs ROCm")
+
     conflicts(
-        "+rocm ^hip@7:",
+        "@=2024.09 ^hip@7:",
         msg="rccl-tests 2024.09 uses ncclFp8E4M3, which the RCCL of ROCm 7 has renamed",
     )
 
     @property
     def sanity_check_is_file(self):
+        known = ["2024.09"]
+        if str(self.version) not in known:
+            return super().sanity_check_is_file
         files = [
             "bin/all_gather_perf",
             "bin/all_reduce_perf",
@@ -60,30 +66,32 @@ class RcclTests(CMakePackage, ROCmPackage):
         ]
         return files
 
-    def cmake_args(self):
+    def _release_args(self):
+        """The CMake options that differ between versions."""
         spec = self.spec
-        targets = spec.variants["amdgpu_target"].value
         values = {
+            "CMAKE_CXX_COMPILER": spec["hip"].prefix.bin.hipcc,
             "USE_MPI": spec.satisfies("+mpi"),
             "NO_MPI": spec.satisfies("~mpi"),
             "MPI_PATH": spec["mpi"].prefix if spec.satisfies("+mpi") else "",
-            "GPU_TARGETS": targets,
-            "AMDGPU_TARGETS": targets,
             "EXPLICIT_ROCM_VERSION": spec["hip"].version,
+            # Keeps rocm-systems from using its own toolchain file.
+            "CMAKE_TOOLCHAIN_FILE": "/dev/null",
         }
-        # Each commit knows some of these names.
-        names = ["NO_MPI", "MPI_PATH", "AMDGPU_TARGETS"]
-        return [self.define(name, values[name]) for name in names] + [
-            # The sources are HIP, whichever compiler the spec has.
-            self.define("CMAKE_CXX_COMPILER", spec["hip"].prefix.bin.hipcc),
-            self.define("ROCM_PATH", spec["hip"].prefix),
-            self.define("RCCL_ROOT", spec["rccl"].prefix),
-        ]
+        if not spec.satisfies("amdgpu_target=none"):
+            values["GPU_TARGETS"] = values["AMDGPU_TARGETS"] = spec.variants["amdgpu_target"].value
+        names = ["GPU_TARGETS"]
+        if spec.satisfies("@=2024.09"):
+            names = ["CMAKE_CXX_COMPILER", "NO_MPI", "MPI_PATH", "AMDGPU_TARGETS"]
+        return [self.define(name, values[name]) for name in names if name in values]
+
+    def cmake_args(self):
+        return super().cmake_args() + self._release_args()
 
     def _launch(self, ranks, program, *args):
         """Run an installed program as an MPI job, and return what it prints."""
-        folders = [self.spec["mpi"].prefix.bin] + os.environ["PATH"].split(os.pathsep)
-        mpiexec = which("mpiexec", "mpirun", path=folders, required=True)
+        mpiexec = which("mpiexec", "mpirun", path=self.spec["mpi"].prefix.bin)
+        mpiexec = mpiexec or which("mpiexec", "mpirun", required=True)
         # Tests run in a cleaned environment, often as root in a container with few cores.
         mpiexec.add_default_env("OMPI_ALLOW_RUN_AS_ROOT", "1")
         mpiexec.add_default_env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")

@@ -64,6 +64,7 @@ rules:
     accels: cuda
     reason: three NCCL benchmarks of OSU 7.1 do not compile
     source: observed with OSU 7.1-1
+    ccl_only: true
   - versions: "==7.3"
     accels: [cuda, rocm]
     reason: the NCCL and RCCL benchmarks of OSU 7.3 define a variable twice
@@ -73,6 +74,7 @@ rules:
     accels: rocm
     reason: OSU has RCCL benchmarks only from 7.3
     source: OSU's configure.ac (--enable-rcclomb)
+    ccl_only: true
   - versions: "==7.5.2"
     accels: [cuda, rocm]
     gccs: ">=15"

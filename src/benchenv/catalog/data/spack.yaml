@@ -1,0 +1,28 @@
+# Read from spack-packages of July 2026, and from the toolchain classes of easybuild-framework 5.4.1.
+
+compilers:
+  gcc: gcc
+  gcccore: gcc
+  intel-compilers: intel-oneapi-compilers
+  iccifort: intel-oneapi-compilers-classic
+  llvm-compilers: llvm
+  clang: llvm
+  nvidia-compilers: nvhpc
+  rocm-compilers: llvm-amdgpu
+
+toolchains:
+  gcc: [gompi, gmpich, gmpflf, gmvapich, foss, craygnu, cpegnu]
+  intel-oneapi-compilers: [intel, iimpi, iompi, iomkl, iofbf, impich, impmkl, ipsmpi, crayintel, cpeintel]
+  llvm: [lompi, lmpich, lmpflf, lfoss, lpsmpi, lpsflf, cgompi, cgoolf, cgmp, cgmv]
+  nvhpc: [nvhpc, nvompi, nvofbf, nvpsmpi]
+  llvm-amdgpu: [rompi, rfoss, cpeamd]
+  aocc: [cpeaocc]
+  cce: [craycce, cpecray]
+  fj: [ffmpi, fujitsu]
+  xl: [xlompi, xlmpich, xlmvapich]
+
+vendor_only: [cce, fj, xl]
+
+substitutes:
+  nccl: {2.20.5: 2.20.3, 2.30.4: 2.29.7}
+  intel-oneapi-compilers: {2025.3.3: 2025.3.2}
