@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,15 @@ from benchenv.build.protocol import (
     skipped,
     tools_missing,
 )
+from benchenv.build.spack_compilers import MissingCompiler, missing_compilers
 from benchenv.build.up_to_date import SPACK_STAMP_FILE, Stamp, is_intact, lacking, read_stamp
 from benchenv.catalog.cell import Cell
 from benchenv.config import External, Site
 from benchenv.installs.spack_command import Spack, SpackInstall
 from benchenv.recipes.model import FOLDERS, Recipe
-from benchenv.recipes.spack_environment import ENVIRONMENT_FILE, environment, spec_of
+from benchenv.recipes.spack_environment import ENVIRONMENT_FILE, compiler_groups, environment, preference, spec_of
 from benchenv.recipes.spack_package import REPO, package_name
+from benchenv.recipes.spack_toolchain import Wanted, compiler_of, departures
 from benchenv.record.lock import Resolved
 from benchenv.record.model import Build, Finding
 from benchenv.record.privacy import is_secret
@@ -55,6 +58,7 @@ class SpackBuilder(PackageManager):
     _sections: dict[str, Any] = field(default_factory=dict)
     _external: set[str] = field(default_factory=set)
     _installed: list[SpackInstall] = field(default_factory=list)
+    _compilers: list[Wanted] = field(default_factory=list)
 
     def survey(self, recipes: Sequence[Recipe], out: Path) -> None:
         self.tools, sources = {"spack": self.spack.version}, self.site.source_folders
@@ -65,13 +69,14 @@ class SpackBuilder(PackageManager):
         self._sections = setup.settings(self.spack, self.site, [mirror, *sources], self.offline)
         setup.write_scope(out / _FOLDER / "config", _repo(out), self._sections)
         self._external = setup.unbuildable(self.spack) | {each.package for each in self.site.spack_externals}
+        self._compilers = [each for recipe in recipes if (each := compiler_of(recipe.cell, self._external))]
         names = {package_name(recipe.cell.suite) for recipe in recipes}
         self._installed = [each for each in self._spack_in_scope(out).find() if each.name in names]
 
     def build(self, recipe: Recipe, entry: Build, out: Path, when: When) -> tuple[Build, BuiltInstall | None]:
         cell = recipe.cell
         entry = replace(entry, gpu_archs=self._archs(cell), spec=self._spec(cell))
-        stack = self.stack_of(cell)
+        stack, compiler = self.stack_of(cell), compiler_of(cell, self._external)
         # A lock also pins the dependencies, and only concretizing shows them.
         must_solve = when == "always" or cell.name in self.locked
         if found := None if must_solve else self.installed(recipe, strictly=when != "never"):
@@ -80,12 +85,16 @@ class SpackBuilder(PackageManager):
             entry = not_built(entry, "it is not installed from this recipe")
         elif stack.missing:
             entry = tools_missing(entry, stack.missing)
+        elif compiler and (lacks := self._missing.get(compiler)) and not (lacks.buildable and self.robot):
+            entry = skipped(replace(entry, missing=(compiler.label,)), "dependency-missing", lacks.reason, lacks.remedy)
         else:
             entry, found = self._install(recipe, entry, out, when)
         if found is None:
             return entry, None
         stamp = read_stamp(found.prefix)
         entry = replace(entry, module=f"/{found.hash}", gpu_archs=stamp.gpu_archs if stamp else ())
+        notes = (*departures(cell, self._external), *concrete.other_versions(cell, found.nodes))
+        entry = replace(entry, notes=(*entry.notes, *notes))
         return entry, BuiltInstall(found.prefix, lambda: self._spack_in_scope(out).loader(found), found.mpiexec)
 
     def installed(self, recipe: Recipe, strictly: bool) -> SpackInstall | None:
@@ -123,6 +132,11 @@ class SpackBuilder(PackageManager):
             self._spack_in_env(recipe.cell, out).call(
                 "mirror", "create", "--all", "--private", "--directory", str(folder)
             )
+
+    @cached_property
+    def _missing(self) -> dict[Wanted, MissingCompiler]:
+        """Spack is asked only when a cell has to be solved: a host that only runs needs no compiler."""
+        return missing_compilers(self.spack, self._compilers, self.site.spack_externals, self._sections)
 
     def _install(self, recipe: Recipe, entry: Build, out: Path, when: When) -> tuple[Build, SpackInstall | None]:
         cell, logs = recipe.cell, Path("logs", recipe.cell.name)
@@ -166,10 +180,17 @@ class SpackBuilder(PackageManager):
         """
         cell = recipe.cell
         folder, log = out / _FOLDER / cell.name, out / "logs" / cell.name / "concretize.log"
-        locked = self.locked.get(cell.name)
+        locked, compiler = self.locked.get(cell.name), compiler_of(cell, self._external)
         held = {"packages": concrete.pins(locked.dependencies)} if locked else {}
         spec = self._spec(cell)
-        text = environment([spec], str(_repo(out)), self._externals(cell), **self._sections, **held)
+        specs: Sequence[str | dict[str, Any]] = [spec]
+        if compiler and (missing := self._missing.get(compiler)):
+            if not missing.buildable:
+                raise Unsolved([Finding("dependency-missing", "error", missing.reason, missing.remedy)])
+            specs = compiler_groups(compiler, [spec])
+        elif not locked:
+            held = preference(compiler)
+        text = environment(specs, str(_repo(out)), self._externals(cell), **self._sections, **held)
         solved, digest = folder / "solved-for", sha256(f"{self.spack.version}\n{recipe.sha256}\n{text}".encode())
         if not (solved.exists() and (folder / "spack.lock").exists() and solved.read_text() == digest):
             solved.unlink(missing_ok=True)

@@ -9,17 +9,18 @@ from benchenv.base.errors import ToolError
 from benchenv.base.groups import grouped
 from benchenv.catalog.cell import Cell
 from benchenv.installs.spack_command import provider
-from benchenv.recipes.spack_environment import GPU_NAMES, MPIS, spack_archs
+from benchenv.recipes.spack_environment import GPU_NAMES, MPIS, needs_gpu_aware_mpi, spack_archs
 from benchenv.recipes.spack_package import NAMESPACE
+from benchenv.recipes.spack_toolchain import compiler_of, is_release_of, nccl_of
 
 SpecNode = dict[str, Any]
 
 
 def read_lock(path: Path) -> list[SpecNode]:
-    """The nodes of the one root in a spack.lock, the root first."""
+    """The nodes of a cell's spack.lock, the root first. A compiler that must be built is an earlier root."""
     try:
         lock = json.loads(path.read_bytes())
-        (root,) = lock["roots"]
+        *_, root = lock["roots"]
         nodes = [{**node, "hash": digest} for digest, node in lock["concrete_specs"].items()]
         return sorted(nodes, key=lambda node: node["hash"] != root["hash"])
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -51,8 +52,16 @@ def lacking_features(cell: Cell, archs: Sequence[str], nodes: Sequence[SpecNode]
             if lacks := sorted(wanted - set(node.get("parameters", {}).get(variant, ()))):
                 yield f"{node['name']} lacks {variant}={','.join(lacks)}"
         # The spec of an external MPI does not say whether it is GPU-aware. The runs will show that.
-        if mpi and cell.suite.dialect != "nccl" and not mpi.get("external") and mpi["parameters"].get(accel) is False:
+        if mpi and needs_gpu_aware_mpi(cell) and not mpi.get("external") and mpi["parameters"].get(accel) is False:
             yield f"{mpi['name']} is ~{accel}, so it takes no device buffers"
+
+
+def other_versions(cell: Cell, nodes: Sequence[SpecNode]) -> Iterator[str]:
+    """Yield a note for the compiler and for NCCL, if the install has another version than the toolchain."""
+    for virtual, wanted in (("cxx", compiler_of(cell)), ("nccl", nccl_of(cell))):
+        node = provider(nodes[0], virtual, nodes) if nodes else None
+        if wanted and node and not is_release_of(node["version"], wanted.version):
+            yield f"built with {node['name']}@{node['version']}, where {cell.toolchain.label} has {wanted.version}"
 
 
 def dependencies(nodes: Sequence[SpecNode]) -> dict[str, str]:

@@ -100,17 +100,9 @@ def _for_spack(
     cells: Sequence[Cell], excluded: list[Excluded], site: Site, out: Path, record: Record | None
 ) -> Contribution:
     excluded += [Excluded(cell.name, "the canary is not for upstream") for cell in cells if cell.suite.bundled]
-    wanted = [cell for cell in cells if not cell.suite.bundled]
-    paths, present, title, description, diff = spack_contribution(wanted, site, out, record)
-    if not paths:
-        return Contribution((), tuple(present), tuple(excluded))
-    checked = check_files(paths, spack=site.spack)
-    description = Redactor(os.environ)(description)
-    argv = ("gh", "pr", "create", "--repo=spack/spack-packages", f"--title={title}", f"--body={description}")
-    first = f"Copy {out}/spack-repo/repos into a branch of spack-packages, put back what the diff drops, commit, then:"
-    passed = all(result.passed for result in checked)
+    made = spack_contribution(cells, site, out, record)
     return Contribution(
-        tuple(checked), tuple(present), tuple(excluded), title, description, diff, argv if passed else (), first
+        made.checked, made.present, tuple(excluded), made.title, made.description, made.diff, made.argv, made.first
     )
 
 

@@ -77,7 +77,8 @@ def compiler_groups(compiler: Wanted, specs: Sequence[str]) -> list[dict[str, An
     settings = {"config": {"deprecated": True}, "concretizer": {"reuse": True}, **preferred}
     return [
         {"group": name, "explicit": False, "specs": [compiler.spec + compiler.variants], "override": settings},
-        {"group": f"with {name}", "needs": [name], "specs": list(specs)} | ({"override": preferred} if preferred else {}),
+        {"group": f"with {name}", "needs": [name], "specs": list(specs)}
+        | ({"override": preferred} if preferred else {}),
     ]
 
 
@@ -120,7 +121,7 @@ def _entries(text: str) -> list[Any]:
 def environment(
     specs: Iterable[str | dict[str, Any]], repo: str, externals: Sequence[External], **sections: Mapping[str, Any]
 ) -> str:
-    """The text of a `spack.yaml`. `repo` is the folder of benchenv's packages. `sections` are more Spack config."""
+    """The text of a `spack.yaml`. `repo` is the folder of benchenv's packages, if any. `sections` are more config."""
     packages: dict[str, Any] = dict(sections.pop("packages", {}))
     for each in externals:
         entry: dict[str, Any] = {"spec": each.spec, "prefix": str(each.prefix)}
@@ -135,7 +136,7 @@ def environment(
         "concretizer": {"unify": False, "reuse": "dependencies"},
         # No view, because nccl-tests and rccl-tests have programs of the same names.
         "view": False,
-        "repos": {NAMESPACE: repo},
+        **({"repos": {NAMESPACE: repo}} if repo else {}),
         **({"packages": packages} if packages else {}),
         "modules": {"default": {"enable": ["tcl"], "roots": {"tcl": "$env/modules"}, "arch_folder": False}},
         **sections,

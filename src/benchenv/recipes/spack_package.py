@@ -64,7 +64,7 @@ def _checksums(suite: Suite) -> dict[str, str]:
 
 
 def package_part(suite: Suite, part: str) -> str:
-    """One piece of the package's class body: a file of templates/spack/parts, which the builtin package can take too."""
+    """Render a file of templates/spack/parts: a piece of the class that fits the builtin package too."""
     return _template(f"parts/{part}.j2")(**_facts(suite))
 
 

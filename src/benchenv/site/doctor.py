@@ -9,6 +9,8 @@ from pathlib import Path
 from benchenv.base.errors import ToolError
 from benchenv.base.files import which
 from benchenv.build.eb_command import Eb, Survey, Surveyed, find_eb
+from benchenv.build.spack_compilers import missing_compilers
+from benchenv.build.spack_setup import settings
 from benchenv.catalog import Catalog
 from benchenv.catalog.cell import Cell
 from benchenv.catalog.gpus import ACCELS
@@ -18,6 +20,7 @@ from benchenv.installs.spack_command import find_spack
 from benchenv.plan.cells import plan_cells
 from benchenv.plan.model import Plan
 from benchenv.recipes.easyconfig import render_easyconfig
+from benchenv.recipes.spack_toolchain import compiler_of
 from benchenv.recipes.tree import files_of, write_tree
 from benchenv.report.wording import describe_gpus
 
@@ -53,8 +56,7 @@ def examine_site(plan: Plan, *, offline: bool = False) -> list[SiteItem]:
     except ToolError as error:
         items.append(SiteItem("EasyBuild", False, f"{error.cause}. {error.fix}", "easybuild" in managers))
     try:
-        spack = find_spack(plan.config.site, plan.env)
-        items.append(SiteItem("Spack", True, f"{spack.version} at {spack.argv[0]}"))
+        items += _spack_items(plan, offline)
     except ToolError as error:
         items.append(SiteItem("Spack", False, f"{error.cause}. {error.fix}", "spack" in managers))
     return items + [
@@ -95,6 +97,20 @@ def _easybuild_items(plan: Plan, offline: bool) -> Iterator[SiteItem]:
             yield SiteItem(cell.name, False, lacks, needed=True)
     for name in dict.fromkeys(name for cell in cells for name in by_cell[cell.name].absent_sources):
         yield SiteItem(name, False, "put it in site.sources" if offline else "eb will download it", needed=offline)
+
+
+def _spack_items(plan: Plan, offline: bool) -> Iterator[SiteItem]:
+    site = plan.config.site
+    spack = find_spack(site, plan.env)
+    yield SiteItem("Spack", True, f"{spack.version} at {spack.argv[0]}")
+    external = {each.package for each in site.spack_externals}
+    compilers = [compiler_of(cell, external) for cell in plan.cells if cell.manager == "spack"]
+    if wanted := list(dict.fromkeys(filter(None, compilers))):
+        missing = missing_compilers(spack, wanted, site.spack_externals, settings(spack, site, [], offline))
+        for compiler in wanted:
+            lacks = missing.get(compiler)
+            detail = f"{lacks.reason}. {lacks.remedy}" if lacks else "Spack has this compiler"
+            yield SiteItem(compiler.name if compiler.loose else compiler.label, not lacks, detail, needed=True)
 
 
 def _slurm_items(plan: Plan) -> Iterator[SiteItem]:
