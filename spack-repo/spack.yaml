@@ -1,24 +1,11 @@
+# The groups need Spack 1.2. They take each compiler from your Spack, or else build it.
+# Spack cannot use a GCC that it built with a newer one, so a GCC older than all of yours must be an external.
+# Note: gompi/2022a is left out of spack.yaml, since most hosts can have gcc@11.3.0 only as an external; add it with --toolchain gompi/2022a
 # Note: gompi/2023b has nccl@2.20.5; a Spack that lacks it takes 2.20.3
 # Note: gompi/2026.1 has nccl@2.30.4; a Spack that lacks it takes 2.29.7
 # Note: iimpi/2026.1 has intel-oneapi-compilers@2025.3.3; a Spack that lacks it takes 2025.3.2
 spack:
   specs:
-  - group: gcc@11.3.0
-    explicit: false
-    specs:
-    - gcc@11.3.0
-    override:
-      config:
-        deprecated: true
-      concretizer:
-        reuse: true
-  - group: with gcc@11.3.0
-    needs:
-    - gcc@11.3.0
-    specs:
-    - benchenv.nccl-tests@=2.13.6 +mpi +cuda cuda_arch=70,75,80 %c,cxx=gcc@11.3.0 ^openmpi@4.1.4 ^cuda@11.7.0 ^nccl@2.12.12
-    - benchenv.osu-micro-benchmarks@=5.9 ~cuda~rocm %c,cxx=gcc@11.3.0 ^openmpi@4.1.4
-    - benchenv.osu-micro-benchmarks@=5.9 ~rocm +cuda cuda_arch=70,75,80 %c,cxx=gcc@11.3.0 ^openmpi@4.1.4 +cuda cuda_arch=70,75,80 ^cuda@11.7.0 ^nccl@2.12.12
   - group: gcc@12.2.0
     explicit: false
     specs:
@@ -28,6 +15,13 @@ spack:
         deprecated: true
       concretizer:
         reuse: true
+      packages:
+        c:
+          prefer:
+          - gcc@:12.2.0
+        cxx:
+          prefer:
+          - gcc@:12.2.0
   - group: with gcc@12.2.0
     needs:
     - gcc@12.2.0
@@ -44,6 +38,13 @@ spack:
         deprecated: true
       concretizer:
         reuse: true
+      packages:
+        c:
+          prefer:
+          - gcc@:12.3.0
+        cxx:
+          prefer:
+          - gcc@:12.3.0
   - group: with gcc@12.3.0
     needs:
     - gcc@12.3.0
@@ -61,6 +62,13 @@ spack:
         deprecated: true
       concretizer:
         reuse: true
+      packages:
+        c:
+          prefer:
+          - gcc@:13.2.0
+        cxx:
+          prefer:
+          - gcc@:13.2.0
   - group: with gcc@13.2.0
     needs:
     - gcc@13.2.0
@@ -77,6 +85,13 @@ spack:
         deprecated: true
       concretizer:
         reuse: true
+      packages:
+        c:
+          prefer:
+          - gcc@:13.3.0
+        cxx:
+          prefer:
+          - gcc@:13.3.0
   - group: with gcc@13.3.0
     needs:
     - gcc@13.3.0
@@ -94,6 +109,13 @@ spack:
         deprecated: true
       concretizer:
         reuse: true
+      packages:
+        c:
+          prefer:
+          - gcc@:14.2.0
+        cxx:
+          prefer:
+          - gcc@:14.2.0
   - group: with gcc@14.2.0
     needs:
     - gcc@14.2.0
@@ -111,6 +133,13 @@ spack:
         deprecated: true
       concretizer:
         reuse: true
+      packages:
+        c:
+          prefer:
+          - gcc@:14.3.0
+        cxx:
+          prefer:
+          - gcc@:14.3.0
   - group: with gcc@14.3.0
     needs:
     - gcc@14.3.0
@@ -128,6 +157,13 @@ spack:
         deprecated: true
       concretizer:
         reuse: true
+      packages:
+        c:
+          prefer:
+          - gcc@:15.2.0
+        cxx:
+          prefer:
+          - gcc@:15.2.0
   - group: with gcc@15.2.0
     needs:
     - gcc@15.2.0

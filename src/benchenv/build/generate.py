@@ -14,7 +14,6 @@ from benchenv.plan.matrix import default_matrix
 from benchenv.recipes import render_recipe
 from benchenv.recipes.model import FOLDERS
 from benchenv.recipes.spack_environment import ENVIRONMENT_FILE, matrix_environment
-from benchenv.recipes.spack_toolchain import departures
 from benchenv.recipes.tree import Files, easystack, files_of, outdated_files, stale_files, write_trees
 from benchenv.record.model import Excluded
 
@@ -57,13 +56,15 @@ def generate(
     for_spack = [cell for cell in cells.cells if cell.manager == "spack"]
     packages = list({cell.suite.name: render_recipe(cell) for cell in for_spack}.values())
     trees: dict[Manager, Files] = {}
+    spack_notes: list[str] = []
     # With a selection, the existing easystack and spack.yaml are extended. Without one, they are written anew.
     if recipes:
         trees["easybuild"] = {**files_of(recipes), **easystack(recipes, extending=out if selection else None)}
     if packages:
         file = out / FOLDERS["spack"] / ENVIRONMENT_FILE
         earlier = read_text(file, 2**24) if selection and file.is_file() else ""
-        text = matrix_environment(for_spack, config.site.spack_externals, earlier)
+        implied = not (config.matrix or (selection and selection.toolchains))
+        text, spack_notes = matrix_environment(for_spack, config.site.spack_externals, earlier, implied=implied)
         trees["spack"] = {**files_of(packages), PurePosixPath(ENVIRONMENT_FILE): text.encode()}
     stale = () if selection else tuple(path for name, files in trees.items() for path in stale_files(files, out, name))
     changed = tuple(path for name, files in trees.items() for path in outdated_files(files, out, name))
@@ -74,8 +75,7 @@ def generate(
     named = [each for each in cells.excluded if config.matrix or each.unmet]
     excluded = {(each.cell.removesuffix("-spack"), each.reason): each for each in reversed(named)}
     notes = dict.fromkeys(f"{cell.name.removesuffix('-spack')}: {note}" for cell in cells.cells for note in cell.notes)
-    external = {each.package for each in config.site.spack_externals}
-    notes |= dict.fromkeys(note for cell in for_spack for note in departures(cell, external))
+    notes |= dict.fromkeys(spack_notes)
     spack_files = [
         *(recipe.location(out) for recipe in packages),
         *(out / FOLDERS["spack"] / ENVIRONMENT_FILE for _ in packages[:1]),

@@ -13,7 +13,7 @@ from benchenv.catalog.spack import spack_facts
 from benchenv.config import External
 from benchenv.installs.spack_command import Spack
 from benchenv.recipes.spack_environment import ENVIRONMENT_FILE, environment
-from benchenv.recipes.spack_toolchain import Wanted
+from benchenv.recipes.spack_toolchain import Wanted, version_key
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,11 @@ def _absent(spack: Spack, compiler: Wanted, known: Sequence[tuple[str, str]]) ->
     versions = re.findall(r"\d[\w.-]*", spack.ask("versions", "--safe", compiler.name).stdout)
     if not any(map(compiler.accepts, versions)):
         return MissingCompiler(reason, f"{declare}. Spack has no recipe for it.", buildable=False)
-    if tuple(map(int, re.findall(r"\d+", spack.version)[:2])) < (1, 2):
+    gccs = [version for name, version in known if name == "gcc"]
+    if gccs and all(map(compiler.is_older_gcc_than, gccs)):
+        remedy = f"{declare}. Spack cannot use a GCC that it built with a newer one."
+        return MissingCompiler(reason, remedy, buildable=False)
+    if version_key(spack.version) < (1, 2):
         install = f"spack install --deprecated {compiler.spec}{compiler.variants}"
         return MissingCompiler(reason, f"{declare}, or run `{install}`.", buildable=False)
     return MissingCompiler(reason, f"{declare}, or let --robot build it.", buildable=True)

@@ -16,6 +16,8 @@ class SpackFacts(Struct, frozen=True):
     toolchains: dict[Word, tuple[Word, ...]]
     #: Compilers that Spack can use, but cannot install.
     vendor_only: tuple[Word, ...]
+    #: Spack cannot use a GCC that it built with a newer one. The default environment is made for a host with this GCC.
+    system_gcc: Number
     #: By package: each version of a generation that builtin lacks, and the nearest one that it has.
     substitutes: dict[Word, dict[Number, Number]]
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from benchenv.catalog import Suite
 from benchenv.contribute.spack_source import PackageSource, argument
 from benchenv.recipes.spack_package import c_flags, conflict_directives, package_part, version_directives
+from benchenv.recipes.spack_toolchain import version_key
 
 _BUILD_SYSTEMS = "spack_repo.builtin.build_systems"
 
@@ -39,7 +40,7 @@ class Additions:
 
     def _new_versions(self, asked: Collection[str]) -> list[str]:
         theirs = {argument(call): argument(call, "sha256") for call in self.source.calls("version")}
-        newest = max(map(_number, theirs), default=())
+        newest = max(map(version_key, theirs), default=())
         ours = list(version_directives(self.suite))
         for version in ours:
             if theirs.get(version) not in (None, "", self.suite.checksum(version)):
@@ -50,7 +51,7 @@ class Additions:
             for version in ours
             if version not in theirs and self.suite.checksum(version) not in self.source.text
         ]
-        return [version for version in absent if version in asked or _number(version) > newest]
+        return [version for version in absent if version in asked or version_key(version) > newest]
 
     def _add_versions(self, versions: list[str]) -> None:
         folders = [version for version in versions if self.suite.releases[version].start_dir]
@@ -59,7 +60,9 @@ class Additions:
             versions = [version for version in versions if version not in folders]
         for version in versions:
             text, release = version_directives(self.suite)[version], self.suite.releases[version]
-            older = [call for call in self.source.calls("version") if () < _number(argument(call)) < _number(version)]
+            older = [
+                call for call in self.source.calls("version") if () < version_key(argument(call)) < version_key(version)
+            ]
             if older:
                 self.source.add_before(older[0], text)
             else:
@@ -149,11 +152,6 @@ class Additions:
 
     def _leave_out(self, what: str, why: str) -> None:
         self.facts.append(f"Left out: {what}, because {why}")
-
-
-def _number(version: str) -> tuple[int, ...]:
-    """A version as Spack orders it. Empty for a branch."""
-    return tuple(map(int, re.findall(r"\d+", version))) if version[:1].isdigit() else ()
 
 
 def _words(spec: str) -> set[str]:

@@ -9,6 +9,7 @@ import yaml
 
 from benchenv.base.groups import grouped
 from benchenv.catalog.cell import Cell
+from benchenv.catalog.spack import spack_facts
 from benchenv.config import External
 from benchenv.recipes.spack_package import NAMESPACE, REPO, package_name
 from benchenv.recipes.spack_toolchain import Wanted, compiler_of, departures, nccl_of, wanted
@@ -28,6 +29,10 @@ MPIS = {
 }
 # These come as binaries, so Spack has no variant that makes them GPU-aware.
 _PREBUILT_MPIS = ("intel-oneapi-mpi", "nvhpc")
+_ABOUT_GROUPS = """\
+# The groups need Spack 1.2. They take each compiler from your Spack, or else build it.
+# Spack cannot use a GCC that it built with a newer one, so a GCC older than all of yours must be an external.
+"""
 
 
 def spack_archs(archs: Iterable[str]) -> list[str]:
@@ -75,6 +80,9 @@ def compiler_groups(compiler: Wanted, specs: Sequence[str]) -> list[dict[str, An
     name, preferred = compiler.label + compiler.variants, preference(compiler)
     # Spack deprecates most releases of GCC that EasyBuild's generations have.
     settings = {"config": {"deprecated": True}, "concretizer": {"reuse": True}, **preferred}
+    if compiler.name == "gcc":
+        # Spack cannot use a GCC that it built with a newer one.
+        settings["packages"] = {language: {"prefer": [f"gcc@:{compiler.version}"]} for language in ("c", "cxx")}
     return [
         {"group": name, "explicit": False, "specs": [compiler.spec + compiler.variants], "override": settings},
         {"group": f"with {name}", "needs": [name], "specs": list(specs)}
@@ -89,9 +97,25 @@ def preference(compiler: Wanted | None) -> dict[str, Any]:
     return {}
 
 
-def matrix_environment(cells: Sequence[Cell], externals: Sequence[External], earlier: str = "") -> str:
-    """The `spack.yaml` that lies beside the packages. It keeps the specs and notes of an `earlier` one."""
+def matrix_environment(
+    cells: Sequence[Cell], externals: Sequence[External], earlier: str = "", *, implied: bool = False
+) -> tuple[str, list[str]]:
+    """The `spack.yaml` that lies beside the packages, and the notes on these cells that it starts with.
+
+    It keeps the specs and notes of an `earlier` one. `implied` says that the user did not name the toolchains.
+    """
     external = {each.package for each in externals}
+    notes = []
+    for cell in cells if implied else ():
+        compiler = compiler_of(cell, external)
+        # One spec with no solution would stop the whole environment.
+        if compiler and "gcc" not in external and compiler.is_older_gcc_than(spack_facts().system_gcc):
+            cells = [each for each in cells if each is not cell]
+            label = cell.toolchain.label
+            notes.append(
+                f"{label} is left out of {ENVIRONMENT_FILE}, since most hosts can have {compiler.label} only as an external; add it with --toolchain {label}"
+            )
+    notes = list(dict.fromkeys([*notes, *(note for cell in cells for note in departures(cell, external))]))
     by_compiler = grouped((compiler_of(cell, external), spec_of(cell, (), external)) for cell in cells)
     kept = _entries(earlier)
     groups = {each["group"]: each for each in kept if isinstance(each, dict)}
@@ -104,9 +128,11 @@ def matrix_environment(cells: Sequence[Cell], externals: Sequence[External], ear
         for group in compiler_groups(compiler, specs):
             before = groups.get(group["group"], {}).get("specs", [])
             groups[group["group"]] = group | {"specs": list(dict.fromkeys([*before, *group["specs"]]))}
-    notes = re.findall(r"(?m)^# Note: (.*)", earlier) + [note for cell in cells for note in departures(cell, external)]
-    head = "".join(f"# Note: {note}\n" for note in dict.fromkeys(notes))
-    return head + environment([*dict.fromkeys(plain), *groups.values()], f"$env/{REPO}", externals)
+    added = tuple(f"{cell.toolchain.label} is left out" for cell in cells)
+    kept_notes = [note for note in re.findall(r"(?m)^# Note: (.*)", earlier) if not note.startswith(added)]
+    head = _ABOUT_GROUPS if groups else ""
+    head += "".join(f"# Note: {note}\n" for note in dict.fromkeys([*kept_notes, *notes]))
+    return head + environment([*dict.fromkeys(plain), *groups.values()], f"$env/{REPO}", externals), notes
 
 
 def _entries(text: str) -> list[Any]:

@@ -41,6 +41,15 @@ class Wanted:
         substituted = bool(self.substitute) and is_release_of(version, self.substitute)
         return self.loose or substituted or is_release_of(version, self.version)
 
+    def is_older_gcc_than(self, version: str) -> bool:
+        """Whether Spack could not use this compiler after building it with that GCC."""
+        return self.name == "gcc" and bool(self.version) and version_key(self.version) < version_key(version)
+
+
+def version_key(version: str) -> tuple[int, ...]:
+    """A version as Spack orders it. Empty for a branch."""
+    return tuple(map(int, re.findall(r"\d+", version))) if version[:1].isdigit() else ()
+
 
 def is_release_of(version: str, wanted: str) -> bool:
     """Whether Spack's `@wanted` takes `version`, as `@2.20.5` takes 2.20.5-1."""

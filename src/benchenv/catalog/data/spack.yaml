@@ -23,6 +23,9 @@ toolchains:
 
 vendor_only: [cce, fj, xl]
 
+# Debian 12's. The limit is spack/spack#51420.
+system_gcc: 12.2.0
+
 substitutes:
   nccl: {2.20.5: 2.20.3, 2.30.4: 2.29.7}
   intel-oneapi-compilers: {2025.3.3: 2025.3.2}
