@@ -1,6 +1,6 @@
 # The groups need Spack 1.2. They take each compiler from your Spack, or else build it.
 # Spack cannot use a GCC that it built with a newer one, so a GCC older than all of yours must be an external.
-# Note: gompi/2022a is left out of spack.yaml, since most hosts can have gcc@11.3.0 only as an external; add it with --toolchain gompi/2022a
+# Note: gompi/2022a needs gcc@11.3.0 as an external for some specs, which are left out of spack.yaml; --toolchain gompi/2022a adds them
 # Note: gompi/2023b has nccl@2.20.5; a Spack that lacks it takes 2.20.3
 # Note: gompi/2026.1 has nccl@2.30.4; a Spack that lacks it takes 2.29.7
 # Note: iimpi/2026.1 has intel-oneapi-compilers@2025.3.3; a Spack that lacks it takes 2025.3.2

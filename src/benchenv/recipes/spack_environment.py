@@ -9,10 +9,9 @@ import yaml
 
 from benchenv.base.groups import grouped
 from benchenv.catalog.cell import Cell
-from benchenv.catalog.spack import spack_facts
 from benchenv.config import External
 from benchenv.recipes.spack_package import NAMESPACE, REPO, package_name
-from benchenv.recipes.spack_toolchain import Wanted, compiler_of, departures, nccl_of, wanted
+from benchenv.recipes.spack_toolchain import Wanted, compiler_of, departures, nccl_of, needs_old_gcc, wanted
 
 ENVIRONMENT_FILE = "spack.yaml"
 
@@ -62,8 +61,8 @@ def spec_of(cell: Cell, archs: Sequence[str] = (), external: Collection[str] = (
     if toolkit := toolchain.toolkit(cell.accel):
         _, package, library = GPU_NAMES[cell.accel]
         # Spack numbers RCCL by ROCm's release.
-        nccl = nccl_of(cell, external)
-        words += [f"^{package}@{toolkit}", f"^{nccl.spec}" if nccl else f"^{library}@{toolkit}"]
+        ccl = nccl_of(cell, external) or Wanted(library, toolkit if cell.accel == "rocm" else "")
+        words += [f"^{package}@{toolkit}", f"^{ccl.spec}"]
     return " ".join(filter(None, words))
 
 
@@ -105,16 +104,14 @@ def matrix_environment(
     It keeps the specs and notes of an `earlier` one. `implied` says that the user did not name the toolchains.
     """
     external = {each.package for each in externals}
-    notes = []
-    for cell in cells if implied else ():
-        compiler = compiler_of(cell, external)
-        # One spec with no solution would stop the whole environment.
-        if compiler and "gcc" not in external and compiler.is_older_gcc_than(spack_facts().system_gcc):
-            cells = [each for each in cells if each is not cell]
-            label = cell.toolchain.label
-            notes.append(
-                f"{label} is left out of {ENVIRONMENT_FILE}, since most hosts can have {compiler.label} only as an external; add it with --toolchain {label}"
-            )
+    # One spec with no solution would stop the whole environment.
+    left_out = [cell for cell in cells if implied and "gcc" not in external and needs_old_gcc(cell)]
+    cells = [cell for cell in cells if cell not in left_out]
+    notes = [
+        f"{toolchain.label} needs gcc@{toolchain.gcccore} as an external for some specs, which are left out of "
+        f"{ENVIRONMENT_FILE}; --toolchain {toolchain.label} adds them"
+        for toolchain in (cell.toolchain for cell in left_out)
+    ]
     notes = list(dict.fromkeys([*notes, *(note for cell in cells for note in departures(cell, external))]))
     by_compiler = grouped((compiler_of(cell, external), spec_of(cell, (), external)) for cell in cells)
     kept = _entries(earlier)
@@ -128,7 +125,7 @@ def matrix_environment(
         for group in compiler_groups(compiler, specs):
             before = groups.get(group["group"], {}).get("specs", [])
             groups[group["group"]] = group | {"specs": list(dict.fromkeys([*before, *group["specs"]]))}
-    added = tuple(f"{cell.toolchain.label} is left out" for cell in cells)
+    added = tuple(f"{cell.toolchain.label} needs gcc@" for cell in cells)
     kept_notes = [note for note in re.findall(r"(?m)^# Note: (.*)", earlier) if not note.startswith(added)]
     head = _ABOUT_GROUPS if groups else ""
     head += "".join(f"# Note: {note}\n" for note in dict.fromkeys([*kept_notes, *notes]))

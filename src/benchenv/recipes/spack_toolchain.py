@@ -89,6 +89,13 @@ def nccl_of(cell: Cell, external: Collection[str] = ()) -> Wanted | None:
     return wanted("nccl", version, external) if version else None
 
 
+def needs_old_gcc(cell: Cell) -> bool:
+    """Whether the cell needs a GCC that is older than a usual host's. CUDA needs one whatever the compiler is."""
+    compiler, gcc = compiler_of(cell), Wanted("gcc", cell.toolchain.gcccore or "")
+    uses_gcc = cell.accel == "cuda" or (compiler is not None and compiler.name == "gcc")
+    return uses_gcc and gcc.is_older_gcc_than(spack_facts().system_gcc)
+
+
 def departures(cell: Cell, external: Collection[str] = ()) -> Iterator[str]:
     """Yield each way in which the cell's spec may give something else than its toolchain has."""
     label, compiler = cell.toolchain.label, compiler_of(cell, external)

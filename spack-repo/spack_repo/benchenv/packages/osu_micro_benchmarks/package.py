@@ -140,23 +140,28 @@ class OsuMicroBenchmarks(Builtin):
         path = join_path(self.prefix, program)
         return mpiexec("-n", str(ranks), path, *args, output=str.split, error=str.split)
 
+    def _device(self):
+        """The kind of GPU buffers that both this build and its MPI take, if any."""
+        for accel in ("cuda", "rocm"):
+            if self.spec.satisfies(f"+{accel}") and self.spec["mpi"].satisfies(f"+{accel}"):
+                return accel
+        return None
+
     def _check_table(self, program, *args):
         """OSU prints no footer, so the last size must be there. It must not ignore GPU buffers."""
         if self.spec.satisfies("@:5.8"):
             raise SkipTest("the test needs the -c option of OSU 5.9 or later")
         program = f"libexec/osu-micro-benchmarks/mpi/{program}"
         expected = [r"\n1024\s+\d\S*\s+Pass"]
-        for accel, title in (("cuda", "MPI-CUDA"), ("rocm", "MPI-ROCM")):
-            if self.spec.satisfies(f"+{accel}"):
-                args = ("-d", accel) + args
-                expected.append(title)
-                break
+        accel = self._device()
+        if accel:
+            args = ("-d", accel) + args
+            expected.append(f"MPI-{accel.upper()}")
         check_outputs(expected, self._launch(2, program, "-m", "4:1024", "-i", "5", "-c", *args))
 
     def test_latency(self):
         """send checked messages between two ranks"""
-        on_gpu = self.spec.satisfies("+cuda") or self.spec.satisfies("+rocm")
-        self._check_table("pt2pt/osu_latency", *(("D", "D") if on_gpu else ()))
+        self._check_table("pt2pt/osu_latency", *(("D", "D") if self._device() else ()))
 
     def test_allreduce(self):
         """check all-reduces of two ranks"""
