@@ -1,16 +1,18 @@
 """The Spack packages and environments, without Spack."""
 
 import ast
+import dataclasses
 import json
 import re
 from pathlib import Path
 
 import pytest
 import yaml
+from msgspec.structs import replace
 from support import ROOT, program
 
 from benchenv import InputError, Selection, make_plan
-from benchenv.build.spack_concrete import dependencies, lacking_features
+from benchenv.build.spack_concrete import dependencies, lacking_features, other_versions
 from benchenv.catalog import load_catalog
 from benchenv.check.spack_rules import _style
 from benchenv.recipes import render_recipe
@@ -40,7 +42,7 @@ def test_each_version_has_the_catalogs_archive_and_checksum(name):
     usual = re.search(r'(?m)^    url = "(.*)"', text)[1]
     template = re.sub(r"\d[\d.]*(?=\.tar|\.tgz)", "{}", usual)
     assert {v: (each["sha256"], each.get("url", template.format(v))) for v, each in versions(text).items()} == {
-        version: (release.sha256, suite.archive_url(version)) for version, release in suite.releases.items()
+        v: (release.sha256, suite.archive_url(v)) for v, release in suite.releases.items() if release.sha256
     }
     assert list(_style(text)) == []
 
@@ -48,7 +50,8 @@ def test_each_version_has_the_catalogs_archive_and_checksum(name):
 @pytest.mark.parametrize(
     ("suite", "toolchain", "accel", "switches"),
     [
-        ("osu", "gompi/2025b", "cuda", r"--(?:enable|with)-(?:cuda|nccl\w*)|NVCCFLAGS"),
+        # The builtin package passes CUDA's switches.
+        ("osu", "gompi/2025b", "cuda", r"--(?:enable|with)-nccl\w*"),
         ("osu", "rompi/2025a", "rocm", r"--(?:enable|with)-(?:rocm|rccl\w*)"),
         ("nccl-tests", "gompi/2025b", "cuda", r"\b(?:MPI=1|(?:MPI|CUDA|NCCL)_HOME(?==)|NVCC_GENCODE)"),
     ],
@@ -58,14 +61,14 @@ def test_both_package_managers_get_the_same_source_and_switches(suite, toolchain
     assert versions(spack.text)[spack.cell.version]["sha256"] in eb.text
     found = [set(re.findall(switches, recipe.text)) for recipe in (eb, spack)]
     assert found[0] == found[1]
-    assert len(found[0]) >= 4
+    assert len(found[0]) >= 2
 
 
 def test_both_set_the_options_that_the_rccl_tests_commit_knows():
     eb, spack = (render_recipe(cell("rccl-tests", "rompi/2025a", "rocm", each, ())) for each in ("easybuild", "spack"))
-    names = ast.literal_eval(re.search(r"names = (.*)", spack.text)[1])
-    assert names == ["NO_MPI", "MPI_PATH", "AMDGPU_TARGETS"]
-    assert all(f"-D{name}=" in eb.text for name in names)
+    names = ast.literal_eval(re.search(r'"@=2024.09"\):\s+names = (.*)', spack.text)[1])
+    assert names == ["CMAKE_CXX_COMPILER", "NO_MPI", "MPI_PATH", "AMDGPU_TARGETS"]
+    assert all(f"-D{name}=" in eb.text for name in names[1:])
 
 
 def test_a_spec_has_the_toolchain_and_a_gpu_aware_mpi_only_where_it_is_needed():
@@ -81,7 +84,9 @@ def test_the_environment_keeps_cells_apart_and_externals_as_text(cli):
     for suite in ("osu", "nccl-tests"):
         cli("generate", "--manager", "spack", "--suite", suite, "--toolchain", "gompi/2025b").expect(0)
     spack = yaml.safe_load(Path("spack-repo/spack.yaml").read_text())["spack"]
-    assert (len(spack["specs"]), spack["concretizer"]["unify"], spack["view"]) == (3, False, False)
+    compiler, cells = spack["specs"]
+    assert (compiler["specs"], cells["needs"]) == (["gcc@14.3.0"], [compiler["group"]])
+    assert (len(cells["specs"]), spack["concretizer"]["unify"], spack["view"]) == (3, False, False)
     assert spack["packages"] == {"cuda": {"externals:": [external], "buildable": False}}
     assert not Path("easyconfigs").exists()
 
@@ -126,6 +131,45 @@ def test_a_solve_that_lost_a_feature(changes, expected):
     assert list(lacking_features(cell(), ("9.0",), solved(**changes))) == expected
 
 
+def test_an_mpi_that_the_toolchain_calls_not_gpu_aware_is_neither_asked_for_it_nor_blamed():
+    mpich = cell(toolchain="gmpich/2025b")
+    assert spec_of(mpich).endswith("^mpich@4.3.2 ^cuda@12.9.1 ^nccl@2.27.7")
+    assert not list(lacking_features(mpich, ("9.0",), solved(openmpi={"parameters": {"cuda": False}})))
+
+
+def test_an_install_with_another_nccl_says_so():
+    assert not list(other_versions(cell(), solved(nccl={"version": "2.27.7-1"})))
+    assert list(other_versions(cell(), solved(nccl={"version": "2.27.70-1"}))) == [
+        "built with nccl@2.27.70-1, where gompi/2025b has 2.27.7"
+    ]
+
+
+def test_a_version_is_in_the_package_once_it_has_a_checksum():
+    old = cell("rccl-tests", "rompi/2025a", "rocm", archs=())
+    new = dataclasses.replace(old, version="7.14.1")
+    with pytest.raises(InputError, match=r"no checksum of rccl-tests 7\.14\.1"):
+        render_recipe(new)
+    releases = old.suite.releases | {"7.14.1": replace(old.suite.releases["7.14.1"], sha256="0" * 64)}
+    text = render_recipe(dataclasses.replace(new, suite=replace(old.suite, releases=releases))).text
+    assert list(versions(text)) == ["2024.09", "7.14.1"]
+    assert versions(text)["7.14.1"]["url"].endswith("therock-7.14.1.tar.gz")
+    assert '"@7:7 ^hip@:6"' in text
+    assert re.search(r'"@=7.14.1"\):\s+return .*"projects/rccl-tests"', text)
+    assert re.search(r'"@=7.14.1"\):\s+names = \[[^]]*"CMAKE_TOOLCHAIN_FILE"', text)
+    assert list(_style(text)) == []
+
+
+def test_rules_cover_builtins_other_versions_and_leave_osu_without_xccl_alone():
+    text = committed("osu-micro-benchmarks")
+    assert re.findall(r'conflicts\("(@[^"]*)"', text) == [
+        "@:7.5.1 +cuda ^cuda@13:",
+        "@7.1:7.1 +cuda +xccl",
+        "@:7.2 +rocm +xccl",
+    ]
+    flags = dict(re.findall(r'satisfies\("(.*)"\):\s+flags.append\("(.*)"\)', text))
+    assert (flags["@=7.3 +cuda"], flags["@7.3:7.5.1 +rocm %gcc@15:"]) == ("-fcommon", "-std=gnu17")
+
+
 def test_a_locked_node_has_no_path():
     described = dependencies(solved(cuda={"external": {"path": "/opt/cuda"}}))
     assert described["cuda"].endswith(" external")
@@ -146,12 +190,12 @@ def test_an_old_or_absent_spack_gets_a_message(cli, monkeypatch):
     ("old", "new", "rule"),
     [
         ("# SPDX", "# spdx", "spack-header"),
-        ("import os", "import os ", "spack-style"),
-        ("import os", "import os  # " + "x" * 99, "spack-style"),
+        ("import *", "import * ", "spack-style"),
+        ("import *", "import *  # " + "x" * 99, "spack-style"),
         ("sha256=", "md5=", "spack-checksum"),
         ('sha256="', 'sha256=None, md5="', "spack-checksum"),
         ('sha256="', 'sha256="", md5="', "spack-checksum"),
-        ("import os", "(x := 1)", "parse"),
+        ("from spack.package import *", "(x := 1)", "parse"),
     ],
 )
 def test_a_break_of_upstreams_style(old, new, rule):

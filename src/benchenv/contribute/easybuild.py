@@ -13,7 +13,7 @@ from benchenv.base.arguments import checked as checked_argument
 from benchenv.base.errors import InputError
 from benchenv.build.eb_command import find_eb
 from benchenv.catalog.cell import Cell
-from benchenv.check import Checked, check_files
+from benchenv.check import Checked
 from benchenv.config import Config, Site
 from benchenv.contribute.changes import Change, check_for_upstream, most_alike, require_all_users, upstream_file
 from benchenv.contribute.description import commit_message, pr_description, pr_title
