@@ -2,14 +2,18 @@
 
 import json
 import os
+import shutil
+import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
-from support import ROOT, causes, standins, write
+from support import ROOT, causes, program, standins, write
 from support.spack import needs_spack, rocm_externals, spack
 
 from benchenv.config import Site
 from benchenv.installs.host_toolchain import find_stack
+from benchenv.installs.spack_command import find_spack
 
 pytestmark = [needs_spack, pytest.mark.usefixtures("mpiexec")]
 
@@ -35,7 +39,7 @@ def configure(**site):
 def build(cli):
     def call(key, *args):
         standins.trust(key, standins.archive(key))
-        return cli("build", *SPACK, "--suite", key.removesuffix("-7.5"), *args)
+        return cli("build", *SPACK, "--suite", key.partition("-7.")[0], *args)
 
     return call
 
@@ -99,8 +103,59 @@ def test_a_lock_holds_a_build_and_an_install(cli):
 def test_spack_audits_the_committed_packages(cli):
     assert len(PACKAGES) == 3
     cli("check", *PACKAGES).expect(0)
-    text = PACKAGES[0].read_text().replace('depends_on("nccl", when="+cuda")', 'depends_on("nccl", when="+cudo")')
+    text = PACKAGES[0].read_text().replace('when=f"+cuda ', 'when=f"+cudo ')
     assert "cudo" in cli("check", write(Path("nccl_tests/package.py"), text)).expect(1).stdout
+
+
+def test_the_patch_applies_to_spack_packages_keeps_its_rules_and_removes_nothing(cli):
+    builtin = find_spack(Site(), os.environ).repo_folders()["builtin"]
+    packages = [Path("repos/spack_repo/builtin/packages", each.parent.name, "package.py") for each in PACKAGES]
+    for path in packages:
+        shutil.copytree(builtin.parents[2] / path.parent, path.parent)
+    shutil.copy(builtin.parents[2] / "pyproject.toml", ".")
+
+    def run(*argv):
+        return subprocess.run(argv, capture_output=True, text=True)
+
+    def ruff_findings():
+        # A newer ruff than upstream's has findings in the untouched files too.
+        found = json.loads(run("ruff", "check", "--no-fix", "--output-format=json", *packages).stdout)
+        return sorted((each["filename"], each["code"]) for each in found)
+
+    before = ruff_findings()
+    # It exits 0 only if `spack audit packages` accepts all three.
+    cli("pr", *SPACK, "--suite", "osu,nccl-tests,rccl-tests", "--toolchain", "host", "--out", "pr").expect(0)
+    run("git", "init")
+    rows = run("git", "apply", "--numstat", "--apply", "pr/spack-repo/spack-packages.patch").stdout.splitlines()
+    assert sorted(row.split("\t")[1:] for row in rows) == [["0", str(path)] for path in packages]
+    assert all(path.read_bytes() == ("pr/spack-repo" / path).read_bytes() for path in packages)
+    assert run("ruff", "format", "--diff", *packages).returncode == 0
+    assert ruff_findings() == before
+
+
+def test_a_missing_compiler_is_seen_without_a_solve(cli):
+    args = (*SPACK, "--toolchain", "gompi/2026.1")
+    assert "Spack has no compiler gcc@15.2.0" in cli("doctor", *args).expect(2).stdout
+    result = cli("build", *args).expect(3)
+    assert "let --robot build it" in result.stdout
+    assert not list(result.out.rglob("concretize.log"))
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "osu-micro-benchmarks@7.0.1 +papi +graphing +xccl +cuda ^nccl cuda_arch=90",
+        "osu-micro-benchmarks@5.3 +rocm amdgpu_target=gfx942",
+        "nccl-tests@2.0.0 ~mpi ^nccl cuda_arch=90",
+        "rccl-tests@develop",
+    ],
+)
+def test_a_spec_of_builtin_works_with_our_repository(cli, spec):
+    tools = [{"spec": each, "prefix": "/usr"} for each in ("papi@7.1.0", "gnuplot@6.0.0", "imagemagick@7.1.1-29")]
+    configure(spack_externals=[*tools, *rocm_externals()])
+    cli("generate", *SPACK).expect(0)
+    done = spack("-e", "spack-repo", "spec", "--format", "{namespace}", spec)
+    assert done.stdout.split() == ["benchenv"], done.stderr
 
 
 def test_pr_shows_the_difference_from_builtin_and_keeps_edits(cli):
@@ -128,11 +183,12 @@ def test_osu_for_the_host_needs_its_archive_and_the_right_checksum(cli, build):
 
 def test_osu_with_cuda(build, monkeypatch):
     homes, cell = find_stack("cuda", Site(), os.environ).homes, ("--accel", "cuda", "--gpu-arch", "90,80")
+    cell += ("--version", "7.5.2")
     monkeypatch.setenv("STANDIN_NO_CCL", "1")
-    assert "osu_xccl_allreduce" in build("osu", *cell).expect(1).stdout
+    assert "osu_xccl_allreduce" in build("osu-7.5.2", *cell).expect(1).stdout
 
     monkeypatch.delenv("STANDIN_NO_CCL")
-    assert concrete(build("osu", *cell).expect(0))["nccl"]["cuda_arch"] == ["80", "90"]
+    assert concrete(build("osu-7.5.2", *cell).expect(0))["nccl"]["cuda_arch"] == ["80", "90"]
     assert {"--enable-cuda", f"--with-cuda={homes['CUDA_HOME']}"} <= received()
     assert {"--enable-ncclomb", f"--with-nccl={homes['NCCL_HOME']}"} <= received()
     assert any(line.startswith("NVCCFLAGS=") and "sm_80" in line and "sm_90" in line for line in received())
@@ -175,13 +231,59 @@ def test_rccl_tests(build):
     }
 
 
+def test_rccl_tests_from_the_users_archive_of_rocm_systems(cli):
+    top = Path("rocm-systems-therock-7.14.1")
+    shutil.copytree(standins.HERE / "rccl-tests", top / "projects/rccl-tests")
+    shutil.copy(standins.HERE / "main.c", top / "projects/rccl-tests")
+    write(
+        top / "projects/rccl-tests/CMakeLists.txt",
+        (standins.HERE / "rccl-tests/CMakeLists.txt")
+        .read_text()
+        .replace("NO_MPI MPI_PATH AMDGPU_TARGETS", "USE_MPI EXPLICIT_ROCM_VERSION CMAKE_TOOLCHAIN_FILE"),
+    )
+    with tarfile.open("sources/therock-7.14.1.tar.gz", "w:gz") as tar:
+        tar.add(top)
+    toolchain = (ROOT / "toolchains/rompi-2025a.yaml").read_text().replace("6.4.1", "7.2.0")
+    write(Path("overlay/toolchains/rompi-2025a.yaml"), toolchain)
+    configure(spack_externals=[each | {"spec": each["spec"].replace("6.4.1", "7.2.0")} for each in rocm_externals()])
+    cli("build", *SPACK, "--suite", "rccl-tests", "--version", "7.14.1", "--toolchain", "rompi/2025a").expect(0)
+    wanted = {
+        "USE_MPI=ON",
+        "GPU_TARGETS=gfx90a;gfx942",
+        "EXPLICIT_ROCM_VERSION=7.2.0",
+        "CMAKE_TOOLCHAIN_FILE=/dev/null",
+    }
+    assert wanted <= received()
+
+
+def test_llvm_compiles_a_toolchain_of_llvm_with_the_flag_of_a_rule(cli):
+    clang = sorted(Path("/usr/bin").glob("clang-[0-9]*"))[0]
+    version = subprocess.check_output([clang, "-dumpversion"], text=True).strip()
+    compilers = {
+        language: str(
+            program(Path(language).absolute(), f'echo "$*" >>{Path.cwd()}/compiled; exec {clang} {mode} "$@"')
+        )
+        for language, mode in (("c", ""), ("cxx", "--driver-mode=g++"))
+    }
+    externals = [{"spec": spec, "prefix": "/usr"} for spec in ("openmpi@4.1.4", "gmake@4.3")]
+    configure(
+        spack_externals=[{"spec": f"llvm@{version} +clang", "prefix": "/usr", "compilers": compilers}, *externals]
+    )
+    toolchain = {"name": "lompi", "version": "1", "source": "a test", "mpi": {"name": "OpenMPI", "version": "4.1.4"}}
+    toolchain["compiler"] = {"name": "llvm-compilers", "version": version}
+    write(Path("overlay/toolchains/lompi.yaml"), json.dumps(toolchain))
+    write(Path("overlay/suites/osu/flag.yaml"), "rules: [{reason: a test, source: a test, cflags: -DMENDED}]")
+    standins.trust("osu", standins.archive("osu"))
+    cli("build", *SPACK, "--suite", "osu", "--toolchain", "lompi/1").expect(0)
+    assert any("main.c" in line and "-DMENDED" in line for line in Path("compiled").read_text().splitlines())
+
+
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        ("osu-micro-benchmarks +cuda cuda_arch=90 +rocm amdgpu_target=gfx942", "for CUDA or for ROCm, not for both"),
-        ("osu-micro-benchmarks +cuda cuda_arch=none", "set cuda_arch to that of your GPUs"),
-        ("osu-micro-benchmarks@7.2 +rocm amdgpu_target=gfx942", "OSU has RCCL benchmarks only from 7.3"),
-        ("nccl-tests ~cuda", "nccl-tests needs CUDA"),
+        ("osu-micro-benchmarks@7.5.2 +xccl +cuda cuda_arch=90 +rocm amdgpu_target=gfx942", "or for RCCL, not for both"),
+        ("osu-micro-benchmarks@7.5.1 +cuda cuda_arch=90", "OSU builds with CUDA 13 only from 7.5.2"),
+        ("osu-micro-benchmarks@7.2 +xccl +rocm amdgpu_target=gfx942", "OSU has RCCL benchmarks only from 7.3"),
         ("nccl-tests@2.16.3 cuda_arch=90 ^cuda@13", "CUDA 13 needs C++17"),
         ("rccl-tests ~rocm", "rccl-tests needs ROCm"),
     ],

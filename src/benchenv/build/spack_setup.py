@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from benchenv.base import process
-from benchenv.base.files import explained, make_dir, which, write_atomically
+from benchenv.base.files import explained, is_program, make_dir, which, write_atomically
 from benchenv.catalog import Suite
 from benchenv.config import External, Site
 from benchenv.installs.host_toolchain import Stack
@@ -107,6 +107,9 @@ def _rocm_externals(stack: Stack, release: str, targets: str) -> list[External]:
     info = home / ".info/version"
     version = info.read_text().strip().partition("-")[0] if info.is_file() else f"{release}.0"
     llvm = {"c": str(home / "bin/amdclang"), "cxx": str(home / "bin/amdclang++")}
+    if not is_program(Path(llvm["c"])):
+        # A distribution's ROCm has only hipcc, and the builtin rccl-tests demands a working llvm-amdgpu.
+        llvm = dict.fromkeys(llvm, str(home / "bin/hipcc"))
     return [
         External(f"hip@{version} +rocm", home),
         *(External(f"{name}@{version}", home) for name in ("hsa-rocr-dev", "rocm-cmake", "hipify-clang")),

@@ -10,7 +10,7 @@ from benchenv.base.errors import ToolError
 from benchenv.base.files import which
 from benchenv.build.eb_command import Eb, Survey, Surveyed, find_eb
 from benchenv.build.spack_compilers import missing_compilers
-from benchenv.build.spack_setup import settings
+from benchenv.build.spack_setup import settings, unbuildable
 from benchenv.catalog import Catalog
 from benchenv.catalog.cell import Cell
 from benchenv.catalog.gpus import ACCELS
@@ -107,9 +107,9 @@ def _spack_items(plan: Plan, offline: bool) -> Iterator[SiteItem]:
     site = plan.config.site
     spack = find_spack(site, plan.env)
     yield SiteItem("Spack", True, f"{spack.version} at {spack.argv[0]}")
-    external = {each.package for each in site.spack_externals}
-    compilers = [compiler_of(cell, external) for cell in plan.cells if cell.manager == "spack"]
-    if wanted := list(dict.fromkeys(filter(None, compilers))):
+    if cells := [cell for cell in plan.cells if cell.manager == "spack" and compiler_of(cell)]:
+        external = unbuildable(spack) | {each.package for each in site.spack_externals}
+        wanted = list(dict.fromkeys(filter(None, (compiler_of(cell, external) for cell in cells))))
         missing = missing_compilers(spack, wanted, site.spack_externals, settings(spack, site, [], offline))
         for compiler in wanted:
             lacks = missing.get(compiler)

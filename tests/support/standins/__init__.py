@@ -18,13 +18,14 @@ HERE = Path(__file__).parent
 ARCHIVES = {
     "osu": ("7.5.1", "osu-micro-benchmarks-7.5.1.tar.gz"),
     "osu-7.5": ("7.5", "osu-micro-benchmarks-7.5.tar.gz"),
+    "osu-7.5.2": ("7.5.2", "osu-micro-benchmarks-7.5.2.tar.gz"),
     "nccl-tests": ("2.17.6", "v2.17.6.tar.gz"),
     "rccl-tests": ("2024.09", "rccl-tests-2024.09.tar.gz"),
 }
 
 
 def archive(key, folder=Path("sources")):
-    suite = key.removesuffix("-7.5")
+    suite = key.partition("-7.")[0]
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / ARCHIVES[key][1]
     with tarfile.open(path, "w:gz") as tar:
@@ -40,7 +41,7 @@ def trust(key, path, **release):
         {"commit": "0" * 40, "cmake_options": ["NO_MPI", "MPI_PATH", "AMDGPU_TARGETS"]} if key == "rccl-tests" else {}
     )
     releases = {"releases": {ARCHIVES[key][0]: entry | release}}
-    write(Path("overlay/suites", f"{key.removesuffix('-7.5')}.yaml"), json.dumps(releases))
+    write(Path("overlay/suites", f"{key.partition('-7.')[0]}.yaml"), json.dumps(releases))
 
 
 def _module(name, root, loads=(), paths=()):
