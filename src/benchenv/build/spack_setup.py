@@ -98,18 +98,18 @@ def host_externals(stack: Stack, archs: Sequence[str], env: Mapping[str, str]) -
         externals.append(External(f"cuda@{versions['CUDA']}", stack.homes["CUDA_HOME"]))
         externals.append(External(f"nccl@{versions['NCCL']}-1 +cuda cuda_arch={listed}", stack.homes["NCCL_HOME"]))
     if "ROCm" in versions and "RCCL_HOME" in stack.homes:
-        externals += _rocm_externals(stack, ".".join(versions["ROCm"].split(".")[:2]), listed)
+        externals += _rocm_externals(stack, ".".join(versions["ROCm"].split(".")[:2]), listed, env)
     return externals
 
 
-def _rocm_externals(stack: Stack, release: str, targets: str) -> list[External]:
+def _rocm_externals(stack: Stack, release: str, targets: str, env: Mapping[str, str]) -> list[External]:
     home = stack.homes["ROCM_PATH"]
     info = home / ".info/version"
     version = info.read_text().strip().partition("-")[0] if info.is_file() else f"{release}.0"
     llvm = {"c": str(home / "bin/amdclang"), "cxx": str(home / "bin/amdclang++")}
     if not is_program(Path(llvm["c"])):
-        # A distribution's ROCm has only hipcc, and the builtin rccl-tests demands a working llvm-amdgpu.
-        llvm = dict.fromkeys(llvm, str(home / "bin/hipcc"))
+        # A distribution's ROCm has no amdclang. Spack only wants to see a compiler run: hipcc compiles rccl-tests.
+        llvm = {"c": str(which("gcc", env)), "cxx": str(which("g++", env))}
     return [
         External(f"hip@{version} +rocm", home),
         *(External(f"{name}@{version}", home) for name in ("hsa-rocr-dev", "rocm-cmake", "hipify-clang")),
