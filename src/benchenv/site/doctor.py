@@ -9,6 +9,8 @@ from pathlib import Path
 from benchenv.base.errors import ToolError
 from benchenv.base.files import which
 from benchenv.build.eb_command import Eb, Survey, Surveyed, find_eb
+from benchenv.build.spack_compilers import missing_compilers
+from benchenv.build.spack_setup import settings, unbuildable
 from benchenv.catalog import Catalog
 from benchenv.catalog.cell import Cell
 from benchenv.catalog.gpus import ACCELS
@@ -19,6 +21,7 @@ from benchenv.plan.cells import plan_cells
 from benchenv.plan.checksums import lacks_checksum
 from benchenv.plan.model import Plan
 from benchenv.recipes.easyconfig import render_easyconfig
+from benchenv.recipes.spack_toolchain import compiler_of
 from benchenv.recipes.tree import files_of, write_tree
 from benchenv.report.wording import describe_gpus
 
@@ -54,8 +57,7 @@ def examine_site(plan: Plan, *, offline: bool = False) -> list[SiteItem]:
     except ToolError as error:
         items.append(SiteItem("EasyBuild", False, f"{error.cause}. {error.fix}", "easybuild" in managers))
     try:
-        spack = find_spack(plan.config.site, plan.env)
-        items.append(SiteItem("Spack", True, f"{spack.version} at {spack.argv[0]}"))
+        items += _spack_items(plan, offline)
     except ToolError as error:
         items.append(SiteItem("Spack", False, f"{error.cause}. {error.fix}", "spack" in managers))
     return items + [
@@ -99,6 +101,20 @@ def _easybuild_items(plan: Plan, offline: bool) -> Iterator[SiteItem]:
             yield SiteItem(cell.name, False, lacks, needed=True)
     for name in dict.fromkeys(name for cell in cells for name in by_cell[cell.name].absent_sources):
         yield SiteItem(name, False, "put it in site.sources" if offline else "eb will download it", needed=offline)
+
+
+def _spack_items(plan: Plan, offline: bool) -> Iterator[SiteItem]:
+    site = plan.config.site
+    spack = find_spack(site, plan.env)
+    yield SiteItem("Spack", True, f"{spack.version} at {spack.argv[0]}")
+    if cells := [cell for cell in plan.cells if cell.manager == "spack" and compiler_of(cell)]:
+        external = unbuildable(spack) | {each.package for each in site.spack_externals}
+        wanted = list(dict.fromkeys(filter(None, (compiler_of(cell, external) for cell in cells))))
+        missing = missing_compilers(spack, wanted, site.spack_externals, settings(spack, site, [], offline))
+        for compiler in wanted:
+            lacks = missing.get(compiler)
+            detail = f"{lacks.reason}. {lacks.remedy}" if lacks else "Spack has this compiler"
+            yield SiteItem(compiler.name if compiler.loose else compiler.label, not lacks, detail, needed=True)
 
 
 def _slurm_items(plan: Plan) -> Iterator[SiteItem]:
