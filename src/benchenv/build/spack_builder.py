@@ -37,6 +37,7 @@ from benchenv.recipes.spack_toolchain import Wanted, compiler_of, departures
 from benchenv.record.lock import Resolved
 from benchenv.record.model import Build, Finding
 from benchenv.record.privacy import is_secret
+from benchenv.upstream.archives import find_archive
 
 _FOLDER = "spack"
 # Spack makes these for every package, in seconds.
@@ -64,7 +65,7 @@ class SpackBuilder(PackageManager):
         self.tools, sources = {"spack": self.spack.version}, self.site.source_folders
         mirror = out / _FOLDER / "mirror"
         for cell in (recipe.cell for recipe in recipes if not recipe.cell.suite.bundled):
-            if archive := setup.find_archive(cell.suite, cell.version, sources):
+            if archive := find_archive(cell.suite, cell.version, sources):
                 setup.link_archive(archive, mirror / setup.mirror_path(cell.suite, cell.version))
         self._sections = setup.settings(self.spack, self.site, [mirror, *sources], self.offline)
         setup.write_scope(out / _FOLDER / "config", _repo(out), self._sections)

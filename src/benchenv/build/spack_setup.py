@@ -1,7 +1,7 @@
 """The configuration that benchenv lays over the site's for one build. It is all inside the results folder."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,14 +54,6 @@ def mirror_path(suite: Suite, version: str) -> Path:
     """Where Spack looks for an archive in a mirror."""
     digest, extension = suite.checksum(version), "tgz" if suite.archive_url(version).endswith(".tgz") else "tar.gz"
     return Path("_source-cache/archive", digest[:2], f"{digest}.{extension}")
-
-
-def find_archive(suite: Suite, version: str, folders: Iterable[Path]) -> Path | None:
-    """Find a suite's source archive in `folders`, each of which may be flat or in EasyBuild's layout."""
-    name = suite.easybuild_name
-    parts = ("", name, f"{name[0].lower()}/{name}")
-    paths = (folder / part / suite.archive_name(version) for folder in folders for part in parts)
-    return next((path for path in paths if path.is_file()), None)
 
 
 def link_archive(archive: Path, link: Path) -> None:

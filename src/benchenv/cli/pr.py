@@ -90,7 +90,7 @@ def _text(contribution: Contribution) -> str:
     left_out = [f"{name}: upstream has it" for name in contribution.present]
     left_out += [f"{each.cell}: {each.reason}" for each in contribution.excluded]
     sections = {
-        f"Diff against the nearest existing {'package' if contribution.first else 'easyconfig'}": contribution.diff,
+        "Patch" if contribution.first else "Diff against the nearest existing easyconfig": contribution.diff,
         "Left out": "\n".join(left_out),
         "Files": "\n".join([*(result.path for result in contribution.checked), *map(str, contribution.patches)])
         or "None: there is nothing to contribute.",
