@@ -22,7 +22,9 @@ def test_the_output_of_each_binary_is_read_in_full(mvapich, option):
         args = [] if folder == "startup" else ["-i", "1", "-x", "1", *option.split()]
         args += [] if folder == "startup" or re.search("barrier|cas|fop", name) else ["-m", "8:16"]
         args += ["-t", "1:1"] if name == "osu_latency_mt" else []
-        argv = [mvapich / "bin/mpiexec", "-n", "3" if "neighbor" in name else "2", binary, *args]
+        # osu_latency_mt never calls MPI_Finalize, so Hydra may kill the rank that ends last.
+        patient = ["-disable-auto-cleanup"] if name == "osu_latency_mt" else []
+        argv = [mvapich / "bin/mpiexec", *patient, "-n", "3" if "neighbor" in name else "2", binary, *args]
         text = subprocess.run(argv, capture_output=True, text=True, timeout=300).stdout
         if option and "Usage" in text:
             continue
