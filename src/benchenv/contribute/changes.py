@@ -2,16 +2,24 @@
 
 import difflib
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from benchenv.base.errors import InputError
 from benchenv.base.files import absolute, file_sha256, read_text
+from benchenv.catalog.cell import Cell
 from benchenv.check import Checked, check_files
 from benchenv.config import Site
+from benchenv.plan.easyconfigs import patch_paths
+from benchenv.plan.nearest import nearest_easyconfig
 from benchenv.plan.recipe_inputs import MAX_PATCH_BYTES
 from benchenv.upstream.layout import easyconfigs_of, folders_of
+from benchenv.upstream.site_trees import upstream_trees
+
+ADD_ITS_EASYCONFIG = "Add the easyconfig that lists it and its checksum."
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,10 @@ class Change:
     nearest: Path | None = None
 
     @property
+    def is_easyconfig(self) -> bool:
+        return self.path.suffix == ".eb"
+
+    @property
     def is_merged(self) -> bool:
         return self.upstream is not None and file_sha256(self.upstream) == file_sha256(self.path)
 
@@ -38,7 +50,40 @@ class Change:
         return "".join(difflib.unified_diff(old.splitlines(keepends=True), new.splitlines(keepends=True), *names))
 
 
-def check_for_upstream(
+@dataclass(frozen=True)
+class Changes:
+    to_send: Sequence[Change] = ()
+    #: The check results of the easyconfigs among them.
+    checked: Sequence[Checked] = ()
+    #: The names of the easyconfigs that upstream has unchanged.
+    merged: Sequence[str] = ()
+    #: Patches in the user's folders that no easyconfig lists.
+    unused_patches: Sequence[Path] = ()
+
+
+def find_changes(
+    easyconfigs: Sequence[Path], generated: Mapping[str, Cell], files: Sequence[Path], site: Site, *, is_update: bool
+) -> Changes:
+    """Check easyconfigs, and work out what to send. `files` are the files and folders that the user named."""
+    roots, at_hand = upstream_trees(site), patch_paths(files)
+    checked, patches = _check_for_upstream(easyconfigs, at_hand, site, roots)
+    unused = [path for path in at_hand if path.name not in {each.path.name for each in patches}]
+    if (named := [path for path in unused if path in files]) and all(result.facts for result in checked):
+        raise InputError(
+            "no easyconfig of the contribution uses this patch", place=str(named[0]), fix=ADD_ITS_EASYCONFIG
+        )
+    changes = [_change(result, generated, roots) for result in checked]
+    # In an open pull request, a file that equals upstream's may undo an earlier change.
+    merged = [each.path.name for each in changes if each.is_merged and not is_update]
+    to_send = [each for each in changes if each.path.name not in merged]
+    to_send += [each for each in patches if not each.is_merged]
+    for patch in patches:
+        _require_all_users(patch, to_send, roots)
+    kept = [_as_it_matters(each, generated, is_update) for each in checked if Path(each.path).name not in merged]
+    return Changes(to_send, kept, merged, unused)
+
+
+def _check_for_upstream(
     easyconfigs: Sequence[Path], patches: Sequence[Path], site: Site, roots: Sequence[Path]
 ) -> tuple[list[Checked], list[Change]]:
     """Check easyconfigs against upstream's tree alone, without the site's robot paths. Also find their patches.
@@ -60,7 +105,7 @@ def check_for_upstream(
     return [result.without("location") for result in checked], list(changes.values())
 
 
-def require_all_users(patch: Change, sent: Sequence[Change], roots: Sequence[Path]) -> None:
+def _require_all_users(patch: Change, sent: Sequence[Change], roots: Sequence[Path]) -> None:
     """Refuse a changed patch if an easyconfig that stays as it is lists its old checksum."""
     if patch.upstream and not patch.is_merged:
         old, names = file_sha256(patch.upstream).encode(), {each.path.name for each in sent}
@@ -74,11 +119,35 @@ def require_all_users(patch: Change, sent: Sequence[Change], roots: Sequence[Pat
             )
 
 
+def _as_it_matters(result: Checked, generated: Mapping[str, Cell], is_update: bool) -> Checked:
+    """Drop the advice to harden a file that was asked for as minimal. An open pull request may hold what is missing."""
+    cell = generated.get(Path(result.path).name)
+    result = result.without("suite-advice") if cell and cell.style == "minimal" else result
+    findings = [
+        replace(each, severity="note", remedy="Make sure that the pull request has it.")
+        if is_update and each.cause == "unresolved"
+        else each
+        for each in result.findings
+    ]
+    return replace(result, findings=tuple(findings))
+
+
+def _change(result: Checked, generated: Mapping[str, Cell], roots: Sequence[Path]) -> Change:
+    path = Path(result.path)
+    software = result.facts.name if result.facts else path.name.partition("-")[0]
+    if upstream := upstream_file(software, path.name, roots):
+        return Change(path, software, upstream)
+    if cell := generated.get(path.name):
+        nearest = cell.nearest or nearest_easyconfig(cell, roots)
+        return Change(path, software, None, upstream_file(software, nearest.file_name, roots) if nearest else None)
+    return Change(path, software, None, _most_alike(software, path.name, roots))
+
+
 def upstream_file(software: str, name: str, roots: Sequence[Path]) -> Path | None:
     return next((folder / name for folder in folders_of(software, roots) if (folder / name).is_file()), None)
 
 
-def most_alike(software: str, name: str, roots: Sequence[Path]) -> Path | None:
+def _most_alike(software: str, name: str, roots: Sequence[Path]) -> Path | None:
     """Upstream's easyconfig of this software whose file name is most like `name`."""
     paths = easyconfigs_of(software, roots)
     return max(paths, key=lambda path: difflib.SequenceMatcher(None, path.name, name).ratio(), default=None)

@@ -38,7 +38,7 @@ def pr_description(changes: Sequence[Change], generated: Mapping[str, Cell], rec
             facts += [f"Source: upstream's commit {release.commit}, as it has no tags"] if release.commit else []
             facts += [f"Checksum {release.checksum}: {release.source}"]
             facts += [f"Note: {note}" for note in cell.notes if note not in cell.source_notes]
-        if change.path.suffix == ".eb":
+        if change.is_easyconfig:
             facts.append(f"Testing: {results.get(change, 'not built or run yet')}")
         heading = f"{'Changes' if change.upstream else 'Adds'} `{change.path.name}`"
         blocks.append("\n".join([heading, *(f"- {fact}" for fact in facts)]))
@@ -57,7 +57,7 @@ def _results(changes: Sequence[Change], record: Record) -> dict[Change, str]:
         if (found := outcomes.get(file_sha256(change.path)))
     }
     if not results:
-        files = " ".join(str(each.path) for each in changes if each.path.suffix == ".eb")
+        files = " ".join(str(each.path) for each in changes if each.is_easyconfig)
         fix = f"Test them with the same --style, which is minimal for `pr`. Or run `benchenv test {files}`."
         raise InputError("the record holds none of these easyconfigs", place="--record", fix=fix)
     return results

@@ -15,14 +15,13 @@ from benchenv.build.eb_command import find_eb
 from benchenv.catalog.cell import Cell
 from benchenv.check import Checked
 from benchenv.config import Config, Site
-from benchenv.contribute.changes import Change, check_for_upstream, most_alike, require_all_users, upstream_file
+from benchenv.contribute.changes import ADD_ITS_EASYCONFIG, Changes, find_changes, upstream_file
 from benchenv.contribute.description import commit_message, pr_description, pr_title
 from benchenv.contribute.spack import spack_contribution
 from benchenv.plan.cells import Cells, Selection, plan_cells
 from benchenv.plan.contribution import with_folders_of
-from benchenv.plan.easyconfigs import easyconfig_paths, patch_paths
+from benchenv.plan.easyconfigs import easyconfig_paths
 from benchenv.plan.matrix import default_matrix
-from benchenv.plan.nearest import nearest_easyconfig
 from benchenv.plan.recipe_inputs import with_recipe_inputs
 from benchenv.recipes.easyconfig import easyconfig_path, render_easyconfig
 from benchenv.recipes.tree import files_of, write_tree
@@ -31,7 +30,6 @@ from benchenv.record.privacy import Redactor
 from benchenv.upstream.site_trees import site_catalog, upstream_trees
 
 _SUBMIT_SECONDS = 3600
-_ADD_ITS_USER = "Add the easyconfig that lists it and its checksum."
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ def prepare_contribution(
     site = replace(config.site, trees=tuple(trees) or config.site.trees, style=config.site.style or "minimal")
     given = easyconfig_paths(files, site)
     if files and not given:
-        raise InputError("a patch goes with an easyconfig", fix=_ADD_ITS_USER)
+        raise InputError("a patch goes with an easyconfig", fix=ADD_ITS_EASYCONFIG)
     cells = _chosen_cells(config, selection, with_folders_of(site, given)) if selection or not files else Cells()
     managers = {cell.manager for cell in cells.cells} | ({"easybuild"} if files or update_pr else set())
     if len(managers) > 1 or (files and "spack" in selection.managers):
@@ -97,49 +95,37 @@ def prepare_contribution(
             # A site's GPU architectures are its own: EasyBuild takes them from its configuration.
             new.append(dataclasses.replace(cell, gpu_archs=()))
     recipes = list(map(render_easyconfig, with_recipe_inputs(Cells(tuple(new)), site, download=not offline).cells))
-    if not recipes and not given:
-        return Contribution((), tuple(present), tuple(excluded))
     if recipes:
         write_tree(files_of(recipes), out)
     generated = {recipe.path.name: recipe.cell for recipe in recipes}
-
     paths = [*given, *(recipe.location(out) for recipe in recipes)]
-    checked, patches = check_for_upstream(paths, patch_paths(files), site, roots)
-    unused = [path for path in patch_paths(files) if path.name not in {each.path.name for each in patches}]
-    if (named := [path for path in unused if path in files]) and all(result.facts for result in checked):
-        raise InputError("no easyconfig of the contribution uses this patch", place=str(named[0]), fix=_ADD_ITS_USER)
-    checked = [_as_it_matters(result, generated, bool(update_pr)) for result in checked]
-    changes = [*(_change(result, generated, roots) for result in checked), *patches]
-    # In an open pull request, a file that equals upstream's may undo an earlier change.
-    present += [each.path.name for each in changes if each.is_merged and each not in patches and not update_pr]
-    changes = [each for each in changes if not each.is_merged or (update_pr and each not in patches)]
-    checked = [result for result in checked if Path(result.path).name not in present]
-    if not changes:
+    found = find_changes(paths, generated, files, site, is_update=bool(update_pr)) if paths else Changes()
+    present += found.merged
+    if not found.to_send:
         return Contribution((), tuple(present), tuple(excluded))
-    for patch in patches:
-        require_all_users(patch, changes, roots)
 
     notes = [f"{each.path.name}: {note}" for each in recipes for note in (*each.cell.source_notes, *each.notes)]
-    notes += [f"{path}: left out, as no easyconfig of the contribution uses it" for path in unused]
-    facts = [result.facts for result in checked if result.facts]
-    only_adds = not update_pr and not any(each.upstream for each in changes)
-    message = Redactor(os.environ)(message) if message else None
-    title = message or (pr_title(facts) if facts else commit_message(changes))
-    description = Redactor(os.environ)(pr_description(changes, generated, record))
+    notes += [f"{path}: left out, as no easyconfig of the contribution uses it" for path in found.unused_patches]
+    redact, facts = Redactor(os.environ), [result.facts for result in found.checked if result.facts]
+    commit = redact(message) if message else commit_message(found.to_send)
+    title = "" if update_pr else pr_title(facts) if facts and not message else commit
+    description = "" if update_pr else redact(pr_description(found.to_send, generated, record))
     argv = [str(site.eb or "eb"), *site.eb_args, f"--update-pr={update_pr}" if update_pr else "--new-pr"]
-    argv += [str(each.path) for each in changes]
+    argv += [str(each.path) for each in found.to_send]
     # eb refuses a commit message for a new pull request that only adds easyconfigs, and demands one otherwise.
-    argv += [] if only_adds else [f"--pr-commit-msg={message or commit_message(changes)}"]
-    argv += [] if update_pr else [f"--pr-title={title}", f"--pr-descr={description}"]
+    if update_pr or any(each.upstream and each.is_easyconfig for each in found.to_send):
+        argv.append(f"--pr-commit-msg={commit}")
+    if not update_pr:
+        argv += [f"--pr-title={title}", f"--pr-descr={description}"]
     return Contribution(
-        tuple(checked),
+        tuple(found.checked),
         tuple(present),
         tuple(excluded),
-        "" if update_pr else title,
-        "" if update_pr else description,
-        "".join(each.diff for each in changes),
-        tuple(argv) if all(result.passed for result in checked) else (),
-        patches=tuple(each.path for each in changes if each in patches),
+        title,
+        description,
+        "".join(each.diff for each in found.to_send),
+        tuple(argv) if all(result.passed for result in found.checked) else (),
+        patches=tuple(each.path for each in found.to_send if not each.is_easyconfig),
         notes=tuple(notes),
     )
 
@@ -151,30 +137,6 @@ def _chosen_cells(config: Config, selection: Selection, site: Site) -> Cells:
         )
     catalog = site_catalog(site)
     return plan_cells(config.matrix or default_matrix(catalog), catalog, selection, implied=not config.matrix)
-
-
-def _as_it_matters(result: Checked, generated: dict[str, Cell], is_update: bool) -> Checked:
-    """Drop the advice to harden a file that was asked for as minimal. An open pull request may hold what is missing."""
-    cell = generated.get(Path(result.path).name)
-    result = result.without("suite-advice") if cell and cell.style == "minimal" else result
-    findings = [
-        replace(each, severity="note", remedy="Make sure that the pull request has it.")
-        if is_update and each.cause == "unresolved"
-        else each
-        for each in result.findings
-    ]
-    return replace(result, findings=tuple(findings))
-
-
-def _change(result: Checked, generated: dict[str, Cell], roots: Sequence[Path]) -> Change:
-    path = Path(result.path)
-    software = result.facts.name if result.facts else path.name.partition("-")[0]
-    if upstream := upstream_file(software, path.name, roots):
-        return Change(path, software, upstream)
-    if cell := generated.get(path.name):
-        nearest = cell.nearest or nearest_easyconfig(cell, roots)
-        return Change(path, software, None, upstream_file(software, nearest.file_name, roots) if nearest else None)
-    return Change(path, software, None, most_alike(software, path.name, roots))
 
 
 def _for_spack(
