@@ -1,6 +1,7 @@
 """Contributions that hold toolchains, MPIs and libraries, through the real eb."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,13 @@ def test_an_mpi_that_installs_nothing_fails_and_the_hosts_is_not_tested_in_its_p
     assert "the cells or their recipes" in cli("test", "--resume").expect(2).stderr
 
 
+def test_an_mpi_with_a_broken_launcher_fails(cli):
+    links = f"mkdir -p bin && ln -s {shutil.which('mpicc')} bin/mpicc && ln -s absent bin/mpiexec"
+    more = f"postinstallcmds = ['cd %(installdir)s && {links}']\nmodextrapaths = {{'PATH': 'bin'}}"
+    theirs = write(Path("theirs/MPICH-9.9.eb"), library("MPICH", "9.9", "SYSTEM", more).replace("'lib'", "'mpi'"))
+    assert "mpiexec is no program" in cli("test", "--offline", "--no-check", theirs).expect(1).stdout
+
+
 def test_a_new_version_of_a_library_is_tested_with_the_mpi_built_on_it(cli, tmp_path):
     system_gompi(tmp_path)
     (mpi,), (core,) = (Path("robot").glob(f"{name}-*.eb") for name in ("OpenMPI", "GCCcore"))
@@ -95,6 +103,11 @@ def test_a_new_version_of_a_library_is_tested_with_the_mpi_built_on_it(cli, tmp_
     result = cli("test", "--offline", "--no-check", "--robot", theirs).expect(0)
     assert [build["suite"] for build in result.record["builds"]] == ["UCX", "UCC", "OpenMPI", "canary"]
     assert sorted(path.name for path in Path("eb/software/UCX").iterdir()) == [f"0.2-{core.stem}"]
+
+    # Open MPI would get round a UCX that does not load.
+    broken = "postinstallcmds = ['mkdir %(installdir)s/lib', 'echo > %(installdir)s/lib/libucp.so.0']"
+    write(theirs, library("UCX", "0.2", toolchain, f"{broken}\nmodextrapaths = {{'LD_LIBRARY_PATH': 'lib'}}"))
+    assert cli("test", "--offline", "--no-check", theirs).expect(1).run["status"] == "failed"
 
     write(Path("theirs", f"UCC-0.2-{core.name}"), library("UCC", "0.2", toolchain, "dependencies = [('UCX', '0.2')]"))
     dependencies, _ = planned(cli, "theirs")

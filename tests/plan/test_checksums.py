@@ -69,6 +69,13 @@ def test_the_checksum_is_computed_said_and_locked(cli, folder):
     assert any(f"the source {path.name} has changed" in finding["evidence"] for finding in findings)
 
 
+def test_a_spack_package_keeps_a_computed_version_while_its_spec_stays(cli):
+    digest = archive(Path("mine/osu-micro-benchmarks-7.5.3.tar.gz"), "osu-micro-benchmarks-7.5.3/configure")
+    cli("generate", *OSU[:-1], "spack", "--offline", "--sources", "mine").expect(0)
+    cli("generate", "--suite", "osu", "--toolchain", "gompi/2025b", "--manager", "spack").expect(0)
+    assert digest in next(Path("spack-repo").rglob("package.py")).read_text()
+
+
 def test_a_download_is_made_once_and_must_be_an_archive(cli, monkeypatch):
     answers = [b"<html>Not found</html>", Path("served")]
     digest = archive(answers[1], "osu-micro-benchmarks-7.5.3/configure")

@@ -68,6 +68,12 @@ def test_a_hint_names_the_way_forward(typed, words):
     assert "rompi" not in str(error.value)
 
 
+def test_spack_gets_no_cuda_cell_whose_llvm_it_refuses(cli):
+    cell = ("--suite", "nccl-tests", "--manager", "spack", "--toolchain")
+    assert "LLVM 20.1.8 only with CUDA 13.0" in cli("generate", *cell, "lompi/2025b").expect(2).stderr
+    assert "GCC" not in cli("generate", *cell, "lompi/2026.1", "--suite", "osu").expect(0).stderr
+
+
 def test_nvhpc_has_its_cuda_once(cli):
     paths = generated(cli, "osu,nccl-tests", "NVHPC/25.9-CUDA-12.9.1")
     assert [path.name.partition("NVHPC-")[2] for path in paths] == [

@@ -1,5 +1,6 @@
 """Build cells with the real `eb`."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 
 from benchenv.base import process
 from benchenv.base.errors import BenchenvError, ToolError
-from benchenv.base.files import explained, file_sha256, which
+from benchenv.base.files import explained, file_sha256, is_program, which
 from benchenv.base.names import count, root_variable
 from benchenv.build.eb_command import Eb, Surveyed
 from benchenv.build.failures import explain_failure
@@ -145,8 +146,17 @@ class EasyBuild(PackageManager):
         mpicc, root = which("mpicc", loaded), loaded.get(root_variable(recipe.cell.suite.name))
         if mpicc is None:
             return "its module provides no mpicc"
-        is_own = mpicc != which("mpicc", self.eb.env) or (root and mpicc.is_relative_to(root))
-        return "" if is_own else f"with its module loaded, mpicc is still {mpicc}"
+        if mpicc == which("mpicc", self.eb.env) and not (root and mpicc.is_relative_to(root)):
+            return f"with its module loaded, mpicc is still {mpicc}"
+        if (
+            root
+            and any(Path(root).glob("lib*/libmpi.so*"))
+            and not mpicc.resolve().is_relative_to(Path(root).resolve())
+        ):
+            return f"it has a libmpi of its own, but its mpicc is {mpicc.resolve()}"
+        # An MPI that is built for srun alone has no mpiexec.
+        launcher = mpicc.with_name("mpiexec")
+        return f"{launcher} is no program" if os.path.lexists(launcher) and not is_program(launcher) else ""
 
     def _archs(self, cell: Cell) -> str:
         """The GPU architectures to build for: the matrix's, else EasyBuild's, else (host toolchain) this host's."""

@@ -1,5 +1,7 @@
 """Write recipes without building them."""
 
+import dataclasses
+import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -7,6 +9,7 @@ from msgspec.structs import replace
 
 from benchenv.base.files import folder_lock, read_text
 from benchenv.catalog import Manager
+from benchenv.catalog.cell import Cell
 from benchenv.catalog.suites import MANAGERS
 from benchenv.config import Config
 from benchenv.plan.cells import Selection, plan_cells
@@ -15,6 +18,7 @@ from benchenv.plan.recipe_inputs import with_recipe_inputs
 from benchenv.recipes import render_recipe
 from benchenv.recipes.model import FOLDERS
 from benchenv.recipes.spack_environment import ENVIRONMENT_FILE, matrix_environment
+from benchenv.recipes.spack_package import package_path
 from benchenv.recipes.tree import Files, easystack, files_of, outdated_files, stale_files, write_trees
 from benchenv.record.model import Excluded
 from benchenv.upstream.site_trees import site_catalog
@@ -59,7 +63,8 @@ def generate(
     cells = with_recipe_inputs(cells, config.site, download=not offline)
     recipes = [render_recipe(cell) for cell in cells.cells if cell.manager == "easybuild"]
     for_spack = [cell for cell in cells.cells if cell.manager == "spack"]
-    packages = list({cell.suite.name: render_recipe(cell) for cell in for_spack}.values())
+    by_suite = {cell.suite.name: _with_written_versions(cell, out) if selection else cell for cell in for_spack}
+    packages = list(map(render_recipe, by_suite.values()))
     trees: dict[Manager, Files] = {}
     spack_notes: list[str] = []
     # With a selection, the existing easystack and spack.yaml are extended. Without one, they are written anew.
@@ -87,3 +92,13 @@ def generate(
     ]
     locations = tuple(recipe.location(out) for recipe in recipes)
     return Generated(locations, changed, stale, tuple(reversed(excluded.values())), tuple(notes), tuple(spack_files))
+
+
+def _with_written_versions(cell: Cell, out: Path) -> Cell:
+    """Keep the checksums that an earlier call computed for the package, because its specs stay in spack.yaml."""
+    file, releases = out / FOLDERS["spack"] / package_path(cell.suite), dict(cell.suite.releases)
+    text = read_text(file, 2**24) if file.is_file() else ""
+    for version, digest in re.findall(r'version\(\s*"([^"]+)",\s*sha256="([0-9a-f]{64})"', text):
+        if version in releases and not releases[version].sha256:
+            releases[version] = replace(releases[version], sha256=digest, checksum="computed")
+    return dataclasses.replace(cell, suite=replace(cell.suite, releases=releases))

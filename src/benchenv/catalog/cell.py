@@ -53,6 +53,8 @@ class Cell:
     source_notes: tuple[str, ...] = ()
     #: The dependencies of a contribution that must be built first: the checksum of each easyconfig, by cell name.
     needs: Mapping[str, str] = field(default_factory=dict)
+    #: Variables for its runs, which make them use those dependencies. `run.env` overrides them.
+    run_env: Mapping[str, str] = field(default_factory=dict)
     #: For a dependency: whether it is an MPI library.
     is_mpi: bool = False
 
@@ -63,7 +65,9 @@ class Cell:
 
     @property
     def rules(self) -> list[Rule]:
-        stack = (self.toolchain.toolkit(self.accel), self.toolchain.ccl(self.accel), self.toolchain.gcccore)
+        # In Spack a toolchain with a compiler of its own has no GCC.
+        gcc = None if self.manager == "spack" and self.toolchain.compiler else self.toolchain.gcccore
+        stack = (self.toolchain.toolkit(self.accel), self.toolchain.ccl(self.accel), gcc)
         return [rule for rule in self.suite.rules if rule.applies(self.version, self.accel, *stack)]
 
     @property

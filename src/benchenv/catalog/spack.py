@@ -18,6 +18,8 @@ class SpackFacts(Struct, frozen=True):
     vendor_only: tuple[Word, ...]
     #: Spack cannot use a GCC that it built with a newer one. The default environment is made for a host with this GCC.
     system_gcc: Number
+    #: By major version of Clang: the first CUDA that takes it as its host compiler.
+    cuda_for_clang: dict[Number, Number]
     #: By package: each version of a generation that builtin lacks, and the nearest one that it has.
     substitutes: dict[Word, dict[Number, Number]]
 

@@ -67,7 +67,8 @@ class Additions:
                 self.source.add_before(older[0], text)
             else:
                 self.source.add_directive(text, after=["version"])
-            self.facts.append(f"Adds {version}. Checksum {release.checksum}: {release.source}")
+            named = f", named after the month of commit {release.commit}" if release.commit else ""
+            self.facts.append(f"Adds {version}{named}. Checksum {release.checksum}: {release.source}")
         self.topics += [", ".join(f"v{version}" for version in reversed(versions))] if versions else []
 
     def _add_cmake_options(self, versions: list[str]) -> list[str]:
@@ -85,6 +86,7 @@ class Additions:
             self._say("amdgpu_target", "Adds the variant `amdgpu_target`. Without it, all default targets are built")
         if versions:
             self.source.add_directive(package_part(suite, "rocm_tools"), after=["depends_on"])
+            self.facts.append("The new versions are compiled with hipcc, and get ROCm's tools as build dependencies")
         return versions
 
     def _add_conflicts(self) -> None:
@@ -114,7 +116,10 @@ class Additions:
             if fits and not any(library in each and variant in each for each in dependencies):
                 self.source.add_import(f"{_BUILD_SYSTEMS}.{accel}", mixin)
                 self.source.add_directive(package_part(self.suite, f"{library}_archs"), after=["depends_on"])
-                self._say("GPU targets of dependencies", f"Hands `{variant}` down to {library}")
+                self._say(
+                    "GPU targets of dependencies",
+                    f"Hands `{variant}` down to {library}. The spec of an external {library} must then name it too",
+                )
 
     def _add_rocm_switches(self) -> None:
         if '"--enable-rocm"' in self.source.text or not self._has_variant("amdgpu_target"):

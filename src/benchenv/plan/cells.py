@@ -280,5 +280,9 @@ def _obstacles(cell: Cell, catalog: Catalog) -> Iterator[str]:
         note = f" ({cell.toolchain.note})" if PLATFORM[cell.accel] in cell.toolchain.note else ""
         yield f"{cell.toolchain.label} has no {PLATFORM[cell.accel]} stack{note}"
     yield from (rule.explanation for rule in cell.rules if rule.stops(cell.manager))
+    if cell.manager == "spack" and cell.toolchain.compiler:
+        from benchenv.recipes.spack_toolchain import compiler_obstacle
+
+        yield from filter(None, [compiler_obstacle(cell)])
     toolkit = cell.toolchain.toolkit(cell.accel)
     yield from filter(None, (catalog.architectures[name].obstacle(toolkit) for name in cell.gpu_archs))

@@ -62,6 +62,8 @@ def plan_on_top(
         planned = with_recipe_inputs(_cells_on(bed, catalog, selection), site)
         cells = {cell.name: graph.with_needs(cell, bed.loads) for cell in planned.cells} | cells
         excluded += planned.excluded
+    ucx = {cell.name for cell in dependencies if cell.suite.name in ("UCX", "UCX-CUDA")}
+    cells = {name: _through_ucx(cell) if ucx & set(cell.needs) else cell for name, cell in cells.items()}
     used = {name for cell in cells.values() for name in cell.needs}
     if bypassed := [cell.name for cell in dependencies if cell.name in loaded - used and selection.toolchains]:
         cause = f"a build on {', '.join(selection.toolchains)} would not use {', '.join(bypassed)}"
@@ -121,6 +123,15 @@ def _cells_on(bed: Testbed, catalog: Catalog, selection: Selection) -> Cells:
         cells += planned.cells
         excluded += planned.excluded
     return Cells(tuple(cells), tuple(excluded))
+
+
+def _through_ucx(cell: Cell) -> Cell:
+    """Make Open MPI use UCX on any hardware. It would take another transport in silence if UCX did not load."""
+    if not cell.toolchain.mpi or cell.toolchain.mpi.name != "OpenMPI":
+        return cell
+    return replace(
+        cell, run_env={"OMPI_MCA_pml": "ucx", "OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_devices": "any"}
+    )
 
 
 def _classified(dependency: Cell, tree: Tree, catalog: Catalog, gpu_archs: Sequence[str]) -> Cell:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from benchenv.catalog import Toolchain
 from benchenv.catalog.cell import Cell
 from benchenv.catalog.spack import spack_facts
+from benchenv.catalog.values import within
 
 _ONEAPI, _AMD = "intel-oneapi-compilers", "llvm-amdgpu"
 
@@ -104,8 +105,21 @@ def departures(cell: Cell, external: Collection[str] = ()) -> Iterator[str]:
             yield f"{label} has {each.label}; a Spack that lacks it takes {each.substitute}"
     if compiler and not compiler.version:
         yield f"{label} does not give the version of {compiler.name}, so Spack chooses one"
+    if cell.accel == "cuda" and cell.toolchain.cuda and not cell.toolchain.cuda.nccl:
+        yield f"{label} does not give the version of its NCCL, so Spack chooses one"
     if compiler and compiler.name != _compiler_name(cell.toolchain):
         yield f"Spack compiles {cell.suite.name} with {compiler.name}, and not with the compiler of {label}"
+
+
+def compiler_obstacle(cell: Cell) -> str | None:
+    """Why Spack would refuse the cell's compiler for its CUDA. None if it would not."""
+    compiler, cuda = compiler_of(cell), cell.toolchain.toolkit("cuda")
+    if cell.accel != "cuda" or not cuda or not compiler or compiler.name != "llvm":
+        return None
+    first = spack_facts().cuda_for_clang.get(compiler.version.partition(".")[0])
+    if first and not within(cuda, f">={first}"):
+        return f"Spack takes LLVM {compiler.version} only with CUDA {first} or later, and not with {cuda}"
+    return None
 
 
 def _compiler_name(toolchain: Toolchain) -> str:

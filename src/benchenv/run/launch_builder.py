@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
@@ -139,8 +140,15 @@ class LaunchBuilder:
                 {name: given[name] for name in names if name in given and not is_secret(name, given[name])}
             )
         workarounds = {name: value for defect in spec.avoided for name, value in defect.env.items()}
+        workarounds |= self._cell_variables
         tuner = tuner_settings(options) if uses_ccl else {}
         return Preset({**workarounds, **found.env, **tuner, **spec.setting}, found.notes)
+
+    @cached_property
+    def _cell_variables(self) -> dict[str, str]:
+        cells = (cell for cell in self.plan.cells if cell.name == self.install.name)
+        wanted = {name: value for cell in cells for name, value in cell.run_env.items()}
+        return {name: value for name, value in wanted.items() if name not in self.plan.options.env}
 
     def _debug_variables(self, spec: RunSpec, folder: Path) -> dict[str, str]:
         """Variables that make NCCL or RCCL log its network, to separate files so that no line splits a result row."""

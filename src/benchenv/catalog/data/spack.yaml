@@ -26,6 +26,8 @@ vendor_only: [cce, fj, xl]
 # Debian 12's. The limit is spack/spack#51420.
 system_gcc: 12.2.0
 
+cuda_for_clang: {17: '12.4', 18: '12.6', 19: '12.7', 20: '13.0', 21: '13.1', 22: '13.4'}
+
 substitutes:
   nccl: {2.20.5: 2.20.3, 2.30.4: 2.29.7}
   intel-oneapi-compilers: {2025.3.3: 2025.3.2}

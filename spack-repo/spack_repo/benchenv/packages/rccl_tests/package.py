@@ -71,12 +71,8 @@ class RcclTests(Builtin):
         spec = self.spec
         values = {
             "CMAKE_CXX_COMPILER": spec["hip"].prefix.bin.hipcc,
-            "USE_MPI": spec.satisfies("+mpi"),
             "NO_MPI": spec.satisfies("~mpi"),
             "MPI_PATH": spec["mpi"].prefix if spec.satisfies("+mpi") else "",
-            "EXPLICIT_ROCM_VERSION": spec["hip"].version,
-            # Keeps rocm-systems from using its own toolchain file.
-            "CMAKE_TOOLCHAIN_FILE": "/dev/null",
         }
         if not spec.satisfies("amdgpu_target=none"):
             values["GPU_TARGETS"] = values["AMDGPU_TARGETS"] = spec.variants["amdgpu_target"].value

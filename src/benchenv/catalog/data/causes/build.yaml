@@ -19,8 +19,8 @@ causes:
 
   - name: mpi-not-provided
     stage: build
-    meaning: The module of a contributed MPI has no mpicc of its own, so the benchmarks would test another MPI.
-    remedy: Make the easyconfig install mpicc, and put its folder on PATH.
+    meaning: The module of a contributed MPI has no mpicc of its own, or a broken mpiexec, so the benchmarks would test another MPI.
+    remedy: Make the easyconfig install mpicc and mpiexec, and put their folder on PATH.
 
   - name: source-missing
     stage: build
